@@ -21,6 +21,8 @@ static void print_row(json_t *row) {
     else if (json_array_size(peers))
         printf("  %s: %s", text_field(json_array_get(peers, 0), "name"),
                text_field(json_array_get(peers, 0), "problem"));
+    json_t *prepare = json_object_get(row, "prepare_us");
+    if (prepare) printf("  (prepared in %.0f us)", json_number_value(prepare));
     putchar('\n');
     fflush(stdout);
 }
@@ -28,8 +30,7 @@ static void print_row(json_t *row) {
 static void time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
     const problem *p = &w->trial->problem;
     uw_plan plan;
-    uw_context_force_rung(b->session.ctx, rung);
-    if (uw_plan_call(b->session.ctx, p->op, w->sets[0].tensors, p->options, &plan) != UW_OK) return;
+    if (ready_rung(&b->session, w->trial, rung, &plan) != UW_OK) return;
     progress("%s %s: %s", p->op->name, p->name, plan.rung);
     double microseconds;
     verdict v = time_contender(w, library_contender(&b->session), &microseconds);
@@ -41,6 +42,8 @@ static void time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
     json_t *row = json_pack("{sssssssssfsfsO}", "op", p->op->name, "case", p->name, "rung",
                             rung ? rung : "auto", "ran", plan.rung, "us", microseconds, "floor_us",
                             floor_of(p, &b->gpu).microseconds, "peers", peers);
+    if (b->session.prepared)
+        json_object_set_new(row, "prepare_us", json_real(b->session.prepare_microseconds));
     json_array_append_new(b->rows, row);
     if (!b->as_json) print_row(row);
 }

@@ -40,7 +40,7 @@ json_t *climb(session *s, trial *t, const char *only_rung, timing how) {
     const problem *p = &t->problem;
     gpu_facts gpu = describe_gpu();
     uw_plan plan = {0};
-    uw_plan_call(s->ctx, p->op, t->set.tensors, p->options, &plan);
+    ready_rung(s, t, NULL, &plan);
     json_t *rungs = json_array();
     json_t *ladder = json_pack("{sssssssbss?sfsfso}", "op", p->op->name, "case", p->name, "device", gpu.name,
                                "simulated", in_simulator(), "chosen", plan.rung, "bytes", bytes_moved(p),

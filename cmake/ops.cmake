@@ -13,13 +13,23 @@ list(JOIN lines "" lines)
 file(CONFIGURE OUTPUT generated/built_ops.def CONTENT "${lines}")
 target_include_directories(upwarp_flags INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
+# The folder of the op NAME_backward is NAME/backward.
+list(TRANSFORM ops REPLACE "_backward$" "/backward" OUTPUT_VARIABLE op_folders)
+
 # The files in those ops' folders that match the patterns after `result`.
 function(glob_ops result)
   set(patterns)
   foreach(pattern IN LISTS ARGN)
-    list(TRANSFORM ops REPLACE ".+" "kernels/*/\\0/${pattern}" OUTPUT_VARIABLE in_each_op)
+    list(TRANSFORM op_folders REPLACE ".+" "kernels/*/\\0/${pattern}" OUTPUT_VARIABLE in_each_op)
     list(APPEND patterns ${in_each_op})
   endforeach()
   file(GLOB files CONFIGURE_DEPENDS ${patterns})
   set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# The op in whose folder a file is.
+function(op_of_file result file)
+  string(REPLACE "/backward/" "_backward/" file ${file})
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" op ${file})
+  set(${result} ${op} PARENT_SCOPE)
 endfunction()

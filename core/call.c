@@ -8,11 +8,13 @@
 typedef struct {
     const uw_op *op;
     const uw_rung *rung; /* NULL if the outputs are empty */
+    const uw_tensor *given;
     uw_job job;
     uw_tensor views[UW_MAX_TENSORS]; /* the caller's tensors, in the op's arrangement but not folded */
     bool packed[UW_MAX_TENSORS];
     size_t offsets[UW_MAX_TENSORS]; /* of the packed copies; the rung's scratch comes before them */
     size_t workspace_bytes;
+    uw_prepared *making; /* what uw_prepare is filling in */
 } call;
 
 static const uw_op_definition *definition_of(const uw_op *op) { return (const uw_op_definition *)op; }
@@ -36,6 +38,7 @@ static const char *objection_of(const uw_rung *rung, const uw_job *job) {
     if (!rung->launch[job->dtype]) return "it is not written for this dtype";
     if (!(rung->architectures & generation)) return "the GPU lacks its instructions";
     if (rung->shared_bytes > job->gpu.shared_bytes) return "the GPU has too little shared memory";
+    if (rung->prepare && !job->preparing) return "it needs its inputs prepared first";
     return rung->objection ? rung->objection(job) : NULL;
 }
 
@@ -98,17 +101,23 @@ static void read_options(const uw_op *op, const double *given, double *options) 
     for (int i = 0; i < op->option_count; i++) options[i] = given ? given[i] : op->options[i].preset;
 }
 
-static uw_status prepare(call *call, uw_context *ctx, const uw_op *op, const uw_tensor *tensors,
-                         const double *options) {
+static uw_status plan_call(call *call, uw_context *ctx, const uw_op *op, const uw_tensor *tensors,
+                           const double *options, const uw_prepared *prepared, uw_prepared *making) {
     call->op = op;
+    call->given = tensors;
     call->rung = NULL;
     call->workspace_bytes = 0;
+    call->making = making;
     uw_job *job = &call->job;
+    job->prepared = prepared;
+    job->preparing = making != NULL;
     UW_TRY(uw_check_context(ctx));
     read_options(op, options, job->options);
     memcpy(call->views, tensors, op->tensor_count * sizeof *tensors);
     UW_TRY(uw_check_and_infer(definition_of(op), call->views, job->options));
-    UW_TRY(uw_check_memory(ctx, op, tensors, call->views));
+    if (prepared) UW_TRY(uw_check_as_prepared(prepared, call->views));
+    UW_TRY(uw_check_memory(ctx, op, tensors, call->views, job->preparing));
+    if (making) memcpy(making->tensors, call->views, op->tensor_count * sizeof *tensors);
     bool writes = false;
     for (int t = 0; t < op->output_count; t++) {
         call->views[t] = tensors[t].dtype == UW_NO_DTYPE ? (uw_tensor){0} : tensors[t];
@@ -121,14 +130,36 @@ static uw_status prepare(call *call, uw_context *ctx, const uw_op *op, const uw_
     job->gpu = ctx->gpu;
     job->stream = ctx->stream;
     job->counters = ctx->counters;
+    job->bad_data = ctx->counters + UW_COUNTERS;
     job->ctx = ctx;
     definition_of(op)->arrange(job, call->views);
-    if (ctx->forced_rung[0])
+    if (prepared)
+        call->rung = prepared->rung;
+    else if (ctx->forced_rung[0])
         UW_TRY(find_forced_rung(call, ctx->forced_rung));
     else
         call->rung = definition_of(op)->choose(job);
     job->rung = call->rung;
     plan_workspace(call);
+    return UW_OK;
+}
+
+static uw_status prepare_rung(call *call) {
+    uw_job *job = &call->job;
+    uw_prepared *made = call->making;
+    made->rung = call->rung;
+    made->forced = job->ctx->forced_rung[0];
+    if (call->rung->prepare) UW_TRY(call->rung->prepare(job, made));
+    UW_TRY(job->ctx->launch_status);
+    UW_TRY(uw_context_check(job->ctx));
+
+    job->rung = call->rung = made->rung;
+    job->prepared = made;
+    job->preparing = false;
+    definition_of(call->op)->arrange(
+        job, memcpy(call->views, call->given, call->op->tensor_count * sizeof *call->given));
+    plan_workspace(call);
+    made->workspace_bytes = call->workspace_bytes;
     return UW_OK;
 }
 
@@ -143,10 +174,11 @@ static uw_status run(call *call) {
     for (int t = 0; t < call->op->tensor_count; t++) {
         if (!call->packed[t]) continue;
         job->tensors[t].data = workspace + call->offsets[t];
-        if (t < call->op->output_count) continue;
+        if (t < call->op->output_count || (job->preparing && !call->op->tensors[t].is_prepared)) continue;
         uw_tensor copy = uw_unfold(&job->tensors[t], &call->views[t]);
         uw_copy(job, &copy, &call->views[t]);
     }
+    if (job->preparing) return prepare_rung(call);
     call->rung->launch[job->dtype](job);
     cudaError_t error = cudaPeekAtLastError();
     if (error != callers_error) UW_TRY(uw_from_cuda(error, "launching a kernel"));
@@ -187,16 +219,43 @@ uw_status uw_plan_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensor
     UW_TRY(check_arguments(op, tensors));
     if (!plan) return uw_invalid("%s: plan is NULL; expected somewhere to write", op->name);
     call call;
-    UW_TRY(uw_blame(op, prepare(&call, ctx, op, tensors, options)));
+    UW_TRY(uw_blame(op, plan_call(&call, ctx, op, tensors, options, NULL, NULL)));
     *plan = (uw_plan){call.rung ? call.rung->name : NULL, call.workspace_bytes};
     return UW_OK;
 }
 
-uw_status uw_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options) {
+static uw_status make_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options,
+                           const uw_prepared *prepared, uw_prepared *making) {
     UW_TRY(check_arguments(op, tensors));
     call call;
-    UW_TRY(uw_blame(op, prepare(&call, ctx, op, tensors, options)));
+    UW_TRY(uw_blame(op, plan_call(&call, ctx, op, tensors, options, prepared, making)));
     if (call.rung) UW_TRY(uw_blame(op, run_on_own_device(&call)));
     ctx->last_rung = call.rung ? call.rung->name : NULL;
     return UW_OK;
+}
+
+uw_status uw_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options) {
+    return make_call(ctx, op, tensors, options, NULL, NULL);
+}
+
+uw_status uw_prepare(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options,
+                     uw_prepared **prepared) {
+    if (!prepared) return uw_invalid("prepared is NULL; expected the address of a pointer");
+    *prepared = NULL;
+    UW_TRY(check_arguments(op, tensors));
+    uw_prepared *made = calloc(1, sizeof *made);
+    if (!made) return uw_fail(UW_OUT_OF_MEMORY, "no host memory for a prepared call");
+    made->op = op;
+    read_options(op, options, made->options);
+    uw_status status = make_call(ctx, op, tensors, options, NULL, made);
+    if (status == UW_OK)
+        *prepared = made;
+    else
+        uw_prepared_destroy(made);
+    return status;
+}
+
+uw_status uw_call_prepared(uw_context *ctx, const uw_prepared *prepared, const uw_tensor *tensors) {
+    if (!prepared) return uw_invalid("prepared is NULL; expected one from uw_prepare");
+    return make_call(ctx, prepared->op, tensors, prepared->options, prepared, NULL);
 }

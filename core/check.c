@@ -78,8 +78,7 @@ uw_status uw_check_same_dtype(const uw_op *op, const uw_tensor *tensors, int whi
                       op->tensors[like].name);
 }
 
-static uw_status check_output(const char *name, const uw_tensor *given, const uw_tensor *inferred) {
-    UW_TRY(check_description(name, given));
+static uw_status check_form(const char *name, const uw_tensor *given, const uw_tensor *inferred) {
     if (given->dtype != inferred->dtype)
         return uw_invalid("%s is %s; expected %s", name, uw_dtype_name(given->dtype),
                           uw_dtype_name(inferred->dtype));
@@ -88,6 +87,18 @@ static uw_status check_output(const char *name, const uw_tensor *given, const uw
     if (!same)
         return uw_invalid("%s has shape %s; expected %s", name, uw_shape_words(given).text,
                           uw_shape_words(inferred).text);
+    return UW_OK;
+}
+
+uw_status uw_check_as_prepared(const uw_prepared *prepared, const uw_tensor *tensors) {
+    for (int t = prepared->op->output_count; t < prepared->op->tensor_count; t++)
+        UW_TRY(check_form(prepared->op->tensors[t].name, &tensors[t], &prepared->tensors[t]));
+    return UW_OK;
+}
+
+static uw_status check_output(const char *name, const uw_tensor *given, const uw_tensor *inferred) {
+    UW_TRY(check_description(name, given));
+    UW_TRY(check_form(name, given, inferred));
     if (uw_count(given) && uw_overlaps_itself(given))
         return uw_invalid("%s has strides that overlap; expected an address for each element", name);
     return UW_OK;
@@ -112,14 +123,14 @@ static uw_status check_aliasing(const uw_op *op, const uw_tensor *tensors, int o
 }
 
 uw_status uw_check_memory(uw_context *ctx, const uw_op *op, const uw_tensor *tensors,
-                          const uw_tensor *inferred) {
+                          const uw_tensor *inferred, bool preparing) {
     for (int t = 0; t < op->output_count; t++)
         if (!is_left_out(op, tensors, t))
             UW_TRY(check_output(op->tensors[t].name, &tensors[t], &inferred[t]));
     for (int t = 0; t < op->tensor_count; t++) {
-        if (!uw_has_elements(&tensors[t])) continue;
+        if (!uw_has_elements(&tensors[t]) || (preparing && !op->tensors[t].is_prepared)) continue;
         UW_TRY(check_pointer(ctx, op->tensors[t].name, &tensors[t]));
-        for (int output = 0; output < t && output < op->output_count; output++)
+        for (int output = 0; !preparing && output < t && output < op->output_count; output++)
             if (uw_has_elements(&tensors[output])) UW_TRY(check_aliasing(op, tensors, output, t));
     }
     return UW_OK;

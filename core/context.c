@@ -44,7 +44,7 @@ static void swap_capture_mode(enum cudaStreamCaptureMode *mode) { cudaThreadExch
 /* On a stream of their own: the caller's may be capturing, and would only record the memset. */
 static uw_status make_counters(uw_context *ctx) {
     const char *doing = "making the context's counters";
-    size_t bytes = UW_COUNTERS * sizeof *ctx->counters;
+    size_t bytes = (UW_COUNTERS + 1) * sizeof *ctx->counters;
     cudaStream_t stream;
     UW_TRY(uw_from_cuda(cudaMalloc((void **)&ctx->counters, bytes), doing));
     UW_TRY(uw_from_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), doing));
@@ -91,7 +91,16 @@ uw_status uw_check_context(const uw_context *ctx) {
 
 uw_status uw_context_check(uw_context *ctx) {
     UW_TRY(uw_check_context(ctx));
-    return uw_from_cuda(cudaStreamSynchronize(ctx->stream), "running the stream's kernels");
+    const char *doing = "running the stream's kernels";
+    unsigned *flag = ctx->counters + UW_COUNTERS, found = 0;
+    UW_TRY(uw_from_cuda(cudaMemcpyAsync(&found, flag, sizeof found, cudaMemcpyDeviceToHost, ctx->stream),
+                        doing));
+    UW_TRY(uw_from_cuda(cudaStreamSynchronize(ctx->stream), doing));
+    if (!found) return UW_OK;
+    UW_TRY(uw_from_cuda(cudaMemsetAsync(flag, 0, sizeof *flag, ctx->stream), doing));
+    return uw_invalid("a call since the last check met %s",
+                      found & UW_BAD_OFFSETS ? "offsets that descend or pass the end of their array"
+                                             : "an index that is out of range");
 }
 
 uw_status uw_context_set_workspace(uw_context *ctx, void *memory, size_t bytes) {

@@ -23,7 +23,7 @@ struct uw_context {
     int device;
     cudaStream_t stream;
     uw_gpu real_gpu, gpu;
-    unsigned *counters;
+    unsigned *counters; /* and after them, the flag for bad data */
 
     /* A captured graph may still point into an outgrown workspace, so all are kept. */
     void *workspaces[UW_MAX_WORKSPACES];

@@ -20,6 +20,9 @@ typedef struct {
 
 enum { UW_COUNTERS = 4096 };
 
+/* What a kernel can find wrong with its data. */
+typedef enum { UW_BAD_INDEX = 1, UW_BAD_OFFSETS = 2 } uw_bad_data;
+
 /* One checked call. The tensors are in the op's own arrangement, and have the layouts that the rung asks for.
  */
 typedef struct {
@@ -30,8 +33,11 @@ typedef struct {
     cudaStream_t stream;
     void *scratch;      /* as many bytes as the rung asked for, with any contents */
     unsigned *counters; /* UW_COUNTERS of them: zero before a launch, and a kernel leaves them zero */
+    unsigned *bad_data; /* for report_bad_data */
     const struct uw_rung *rung;
     uw_context *ctx;
+    bool preparing;              /* the job is uw_prepare's: only the prepared inputs have data */
+    const uw_prepared *prepared; /* NULL unless the job is uw_call_prepared's */
 } uw_job;
 
 typedef struct uw_rung {
@@ -43,7 +49,26 @@ typedef struct uw_rung {
     const char *(*objection)(const uw_job *job);    /* optional: why it cannot do this job, or NULL */
     size_t (*scratch_bytes)(const uw_job *job);     /* optional */
     void (*launch[UW_DTYPE_COUNT])(const uw_job *); /* NULL for a dtype that it does not take */
+    uw_status (*prepare)(const uw_job *job, uw_prepared *prepared); /* if set, it runs only after this */
 } uw_rung;
+
+enum { UW_PREPARED_ARRAYS = 16, UW_PREPARED_FACTS = 32 };
+
+struct uw_prepared {
+    const uw_rung *rung; /* `prepare` may hand over to another rung, unless this one is forced */
+    bool forced;
+    int64_t facts[UW_PREPARED_FACTS]; /* the rung's own */
+
+    const uw_op *op;
+    uw_tensor tensors[UW_MAX_TENSORS];
+    double options[UW_MAX_OPTIONS];
+    size_t workspace_bytes;
+    void *arrays[UW_PREPARED_ARRAYS];
+    int array_count;
+};
+
+/* Device memory that lives as long as `prepared`. */
+uw_status uw_prepared_memory(uw_prepared *prepared, size_t bytes, void **memory);
 
 /* A launch with what <<<>>> cannot say. */
 typedef struct {

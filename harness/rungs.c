@@ -1,33 +1,38 @@
 #include "harness/rungs.h"
 
 #include <nvtx3/nvToolsExt.h>
+#include <omp.h>
 #include <stdio.h>
 
 enum { GUARD_BYTES = 512 };
 
 uw_status open_session(session *s) {
+    *s = (session){0};
     insist(cudaStreamCreateWithFlags(&s->stream, cudaStreamNonBlocking), "making a stream");
     return uw_context_create(&s->ctx, s->stream);
 }
 
 void close_session(session *s) {
+    uw_prepared_destroy(s->prepared);
     uw_context_destroy(s->ctx);
     cudaStreamDestroy(s->stream);
 }
 
 /* Profilers see the call as an NVTX range, such as "softmax.online". */
-static const char *call_library(void *ctx, const problem *p, const uw_tensor *tensors) {
-    uw_plan plan = {0};
-    uw_plan_call(ctx, p->op, tensors, p->options, &plan);
+static const char *call_library(void *state, const problem *p, const uw_tensor *tensors) {
+    const session *s = state;
+    uw_plan plan = uw_prepared_plan(s->prepared);
+    if (!s->prepared) uw_plan_call(s->ctx, p->op, tensors, p->options, &plan);
     char range[128];
     snprintf(range, sizeof range, RANGE_FORMAT, p->op->name, plan.rung ? plan.rung : "none");
     nvtxRangePushA(range);
-    uw_status status = uw_call(ctx, p->op, tensors, p->options);
+    uw_status status = s->prepared ? uw_call_prepared(s->ctx, s->prepared, tensors)
+                                   : uw_call(s->ctx, p->op, tensors, p->options);
     nvtxRangePop();
     return status == UW_OK ? NULL : uw_error_message();
 }
 
-contender library_contender(session *s) { return (contender){call_library, s->ctx, s->stream}; }
+contender library_contender(session *s) { return (contender){call_library, s, s->stream}; }
 
 /* The simulator knows which bytes were never written, which poison would hide. */
 static verdict run_in_workspace(session *s, trial *t, char *memory, size_t bytes) {
@@ -45,11 +50,32 @@ static verdict run_in_workspace(session *s, trial *t, char *memory, size_t bytes
     return verdict_of(FAILED, "it wrote outside its workspace");
 }
 
+static bool prepares(const uw_op *op) {
+    for (int t = 0; t < op->tensor_count; t++)
+        if (op->tensors[t].is_prepared) return true;
+    return false;
+}
+
+uw_status ready_rung(session *s, trial *t, const char *rung, uw_plan *plan) {
+    const problem *p = &t->problem;
+    uw_prepared_destroy(s->prepared);
+    s->prepared = NULL;
+    uw_status status = uw_context_force_rung(s->ctx, rung);
+    if (status != UW_OK) return status;
+    if (!prepares(p->op)) return uw_plan_call(s->ctx, p->op, t->set.tensors, p->options, plan);
+
+    reset_trial(t);
+    double start = omp_get_wtime();
+    status = uw_prepare(s->ctx, p->op, t->set.tensors, p->options, &s->prepared);
+    s->prepare_microseconds = 1e6 * (omp_get_wtime() - start);
+    t->inputs_are_intact = true; /* if they are not, the call that follows is blamed */
+    *plan = uw_prepared_plan(s->prepared);
+    return status;
+}
+
 verdict check_rung(session *s, trial *t, const char *rung, const char **ran) {
     uw_plan plan = {0};
-    uw_status status = uw_context_force_rung(s->ctx, rung);
-    if (status == UW_OK)
-        status = uw_plan_call(s->ctx, t->problem.op, t->set.tensors, t->problem.options, &plan);
+    uw_status status = ready_rung(s, t, rung, &plan);
     *ran = plan.rung;
     if (status != UW_OK)
         return verdict_of(status == UW_UNSUPPORTED && rung ? SKIPPED : FAILED, "%s", uw_error_message());

@@ -7,7 +7,9 @@
 
 typedef struct {
     uw_context *ctx;
-    cudaStream_t stream; /* a side stream, so that work on the default one goes unwaited for and shows */
+    cudaStream_t stream;   /* a side stream, so that work on the default one goes unwaited for and shows */
+    uw_prepared *prepared; /* for the trial and rung that were readied last, if the op prepares */
+    double prepare_microseconds;
 } session;
 
 uw_status open_session(session *s);
@@ -19,3 +21,6 @@ contender library_contender(session *s);
 /* Checks a rung, or with NULL the library's choice, in a poisoned workspace of exactly the size it asks for.
  * The rung stays forced. `ran` gets its name. */
 verdict check_rung(session *s, trial *t, const char *rung, const char **ran);
+
+/* Forces a rung, or with NULL lifts that, and prepares the trial's inputs if the op does so. */
+uw_status ready_rung(session *s, trial *t, const char *rung, uw_plan *plan);

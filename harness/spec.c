@@ -50,10 +50,15 @@ void *dense_array(const problem *p, int tensor, const char *storage) {
     size_t size = uw_dtype_size(p->tensors[tensor].dtype);
     char *array = allocate(count, size);
 #pragma omp parallel for if (count > MOST_ON_HOST)
-    for (int64_t i = 0; i < count; i++)
-        memcpy(array + i * size, storage + offset_of_number(p, tensor, i) * size, size);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t offset = offset_of_number(p, tensor, i);
+        element made = storage ? (element){0} : element_at(&p->recipes[tensor], (int)size, offset);
+        memcpy(array + i * size, storage ? storage + offset * size : (const char *)&made, size);
+    }
     return array;
 }
+
+void *input_array(const problem *p, int tensor) { return dense_array(p, tensor, NULL); }
 
 void use_integers(problem *p, int tensor, int64_t low, uint64_t range) {
     recipe *r = &p->recipes[tensor];

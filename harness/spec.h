@@ -107,6 +107,7 @@ struct spec {
     const char *options_for_halves; /* how 16-bit problems are usually posed */
     bool uses_tensor_cores;         /* for 16-bit floats */
     bool may_leave_poison;          /* outputs are partly unwritten, or may happen to equal the poison */
+    bool has_unordered_sums; /* some rung adds floats atomically, so a replay need not repeat its bits */
 
     void (*describe)(problem *p); /* gives the inputs dense shapes, and recipes if not uniform in [-1, 1) */
     void (*plant)(problem *p);    /* optional: plants special values, once the views are known */
@@ -139,7 +140,10 @@ void index_of(const uw_tensor *tensor, int64_t number, int64_t *index);
 element input_element(const problem *p, int tensor, int64_t number);
 double input_value(const problem *p, int tensor, int64_t number);
 
-/* A tensor in a host copy of its storage, as a dense array that the caller frees. */
+/* All of them, in a dense array of the input's dtype that the caller frees. */
+void *input_array(const problem *p, int tensor);
+
+/* The same for a host copy of any tensor's storage, or with NULL for what its recipe says. */
 void *dense_array(const problem *p, int tensor, const char *storage);
 
 /* A recipe for integers from `low` to `low + range - 1`. Its `kind` may then be changed to ASCENDING. */

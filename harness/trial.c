@@ -225,7 +225,8 @@ static verdict replay(trial *t, contender c) {
     reset_trial(t);
     insist(cudaGraphLaunch(graph, c.stream), "launching a graph");
     v = judge_trial(t, c.stream);
-    if (v.outcome == PASSED && memcmp(direct, t->found, t->reference.count * sizeof *direct) != 0) {
+    if (v.outcome == PASSED && !t->problem.spec->has_unordered_sums &&
+        memcmp(direct, t->found, t->reference.count * sizeof *direct) != 0) {
         json_decref(v.report);
         v = verdict_of(FAILED, "the graph's result differs from the direct call's");
     }

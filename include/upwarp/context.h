@@ -14,7 +14,8 @@ UW_API uw_status uw_context_create(uw_context **ctx, void *stream);
 /** Frees the context and every workspace that it allocated. Graphs captured with it must not run again. */
 UW_API void uw_context_destroy(uw_context *ctx);
 
-/** Waits for the context's stream, and reports any failure of the work on it. */
+/** Waits for the context's stream, and reports any failure of the work on it. Bad data that a kernel met,
+ * such as an index out of range, is reported once, as UW_INVALID_ARGUMENT. */
 UW_API uw_status uw_context_check(uw_context *ctx);
 
 /** Lends the context device memory, aligned to 256 bytes, so that calls allocate nothing. `uw_plan_call`

@@ -5,7 +5,7 @@
 #include "context.h"
 #include "tensor.h"
 
-enum { UW_MAX_TENSORS = 8, UW_MAX_OPTIONS = 8 };
+enum { UW_MAX_TENSORS = 12, UW_MAX_OPTIONS = 12 };
 
 /** A tensor argument of an op. */
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     bool optional;      /**< may be absent; an absent output is not computed */
     bool in_place;      /**< this input may be the very same view as the first output */
     bool has_own_dtype; /**< an input such as a mask, whose dtype does not follow the first's */
+    bool is_prepared;   /**< uw_prepare reads this input */
     int counted_by;     /**< if not 0, the output that says how much of this vector is written */
 } uw_tensor_info;
 
@@ -87,5 +88,22 @@ UW_API uw_status uw_plan_call(uw_context *ctx, const uw_op *op, const uw_tensor 
 
 /** Enqueues an op on the context's stream, and does not wait. Every typed function forwards to this one. */
 UW_API uw_status uw_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options);
+
+/** What an op has worked out once about some of its inputs, such as a sparse matrix in a faster format. */
+typedef struct uw_prepared uw_prepared;
+
+/** Analyses the inputs marked `is_prepared` and picks a rung for them. It allocates and waits. The other
+ * tensors give their shapes, and need no data. */
+UW_API uw_status uw_prepare(uw_context *ctx, const uw_op *op, const uw_tensor *tensors, const double *options,
+                            uw_prepared **prepared);
+
+/** uw_call with the op and options that were prepared. The tensors keep their shapes, and the prepared ones
+ * their contents. */
+UW_API uw_status uw_call_prepared(uw_context *ctx, const uw_prepared *prepared, const uw_tensor *tensors);
+
+/** The rung that uw_call_prepared runs, and its workspace for views like those that were prepared. */
+UW_API uw_plan uw_prepared_plan(const uw_prepared *prepared);
+
+UW_API void uw_prepared_destroy(uw_prepared *prepared);
 
 #endif
