@@ -12,7 +12,17 @@
 
 enum { GUARD_BYTES = 512 };
 
-typedef enum { DENSE, OFFSET, PADDED, ODD_PITCH, TRANSPOSED, SPACED, REVERSED, REPEATED } view;
+typedef enum {
+    DENSE,
+    OFFSET,
+    PADDED,
+    ODD_PITCH,
+    TRANSPOSED,
+    SPACED,
+    REVERSED,
+    REPEATED,
+    CHANNELS_LAST = REPEATED + 2
+} view;
 
 const char *const view_names[] = {[DENSE] = "dense",
                                   [OFFSET] = "offset",         /* one element into its buffer */
@@ -22,7 +32,8 @@ const char *const view_names[] = {[DENSE] = "dense",
                                   [SPACED] = "spaced",         /* every other element */
                                   [REVERSED] = "reversed",     /* the first axis runs backwards */
                                   [REPEATED] = "repeated",     /* an input's first axis has stride 0 */
-                                  NULL};
+                                  NULL,                        /* `every_view` ends here */
+                                  [CHANNELS_LAST] = "channels_last"};
 
 static int option_values(const uw_option_info *option) {
     int count = 1;
@@ -95,6 +106,7 @@ static void lay_out(problem *p, int t, view kind) {
             reach = 0;
     for (int i = 0; i < tensor->rank; i++) {
         int axis = kind == TRANSPOSED ? i : tensor->rank - 1 - i;
+        if (kind == CHANNELS_LAST && axis > 0) axis = i == 0 ? 1 : axis + 1;
         tensor->strides[axis] = kind == REPEATED && axis == 0 && can_repeat ? 0 : step;
         reach += (tensor->shape[axis] - 1) * tensor->strides[axis];
         step *= tensor->shape[axis];
@@ -118,7 +130,7 @@ static void lay_out(problem *p, int t, view kind) {
 static view next_view(const char **list) {
     size_t length = strcspn(*list, ",");
     view kind = DENSE;
-    while (length && strncmp(view_names[kind], *list, length) != 0) kind++;
+    while (length && (!view_names[kind] || strncmp(view_names[kind], *list, length) != 0)) kind++;
     if ((*list)[length]) *list += length + 1;
     return kind;
 }
