@@ -1,0 +1,163 @@
+// The elementwise engine moves the data for any formula in which an element's outputs depend only on the same
+// element of the inputs. A kernel is one call of `for_each_element`, which is given the formula.
+//
+// The tensors are [rows, length] with the layout UW_ROWS. Each has its own pitch, so the halves of a wider
+// tensor, or one row repeated, need no copy. A team of up to a warp takes a span of one row, DEPTH chunks a
+// thread. What is not in whole aligned chunks, the team takes an element a thread at a time.
+#pragma once
+
+#include "device/chunk.cuh"
+#include "device/reduce.cuh"
+#include "device/rung.cuh"
+#include "device/strided.cuh"
+
+constexpr int ELEMENTWISE_THREADS = 256;
+
+template <typename T> struct pitched {
+    T *data;
+    int64_t pitch;
+};
+
+// A kernel's argument. A thread has DEPTH * INPUTS loads in flight: 2 to 4 keep memory busy.
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH> struct operands {
+    pitched<T> out[OUTPUTS], in[INPUTS];
+    int64_t length, chunked; // of a row, and of the part of it that moves in chunks
+    int64_t spans;
+    divisor spans_per_row;
+    int team_bits; // a team is 2^team_bits threads
+};
+
+// The outputs come first in `tensors`. Any but the first input may be absent.
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
+static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors) {
+    uw_rows rows = uw_rows_of(&tensors[OUTPUTS]);
+    operands<T, OUTPUTS, INPUTS, DEPTH> all = {.length = rows.length,
+                                               .chunked = rows.length / PER_CHUNK<T> * PER_CHUNK<T>};
+    for (int t = 0; t < OUTPUTS + INPUTS; t++) {
+        if (!uw_has_elements(&tensors[t])) continue;
+        pitched<T> tensor = {(T *)tensors[t].data, uw_rows_of(&tensors[t]).pitch};
+        if (phase_of(tensor.data) != 0 || tensor.pitch % PER_CHUNK<T> != 0) all.chunked = 0;
+        (t < OUTPUTS ? all.out[t] : all.in[t - OUTPUTS]) = tensor;
+    }
+    int64_t threads_per_row = max(ceil_div(rows.length, DEPTH * PER_CHUNK<T>), (int64_t)1);
+    // Single elements coalesce only across a team, so a short row of them gets more threads.
+    int team = power_of_two_for(all.chunked ? threads_per_row : ceil_div(rows.length, 4), WARP);
+    all.team_bits = __builtin_ctz(team);
+    all.spans_per_row = divisor_of(ceil_div(threads_per_row, team));
+    all.spans = rows.count * all.spans_per_row.value;
+    return all;
+}
+
+// A team for every span, unless that is more than `most_blocks`.
+template <typename Operands> static uw_grid grid_for(const Operands &all, int64_t most_blocks = INT32_MAX) {
+    int64_t blocks = ceil_div(all.spans << all.team_bits, ELEMENTWISE_THREADS);
+    return {max(min(blocks, most_blocks), (int64_t)1), ELEMENTWISE_THREADS};
+}
+
+// A span as one of its threads sees it. Counts are in elements from the span's start.
+struct span {
+    int64_t row, column;
+    int chunked, length;
+    int member, team;
+};
+
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
+DEVICE span span_at(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, uint64_t number) {
+    int team = 1 << all.team_bits, most = team * DEPTH * PER_CHUNK<T>;
+    uint64_t row = 0;
+    if (all.spans != (int64_t)all.spans_per_row.value) number = divide(row = number, all.spans_per_row);
+    int64_t column = number * most;
+    int length = min(all.length - column, (int64_t)most);
+    int chunked = all.chunked ? length & -PER_CHUNK<T> : 0;
+    return {(int64_t)row, column, chunked, length, (int)threadIdx.x & (team - 1), team};
+}
+
+template <typename T> DEVICE T *start_of(pitched<T> tensor, span s) {
+    return tensor.data + (s.row * tensor.pitch + s.column);
+}
+
+template <typename T> DEVICE int start_of_chunk(span s, int turn) {
+    return (turn * s.team + s.member) * PER_CHUNK<T>;
+}
+
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
+DEVICE void work_on_chunks(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s, Formula formula) {
+    chunk loaded[DEPTH][INPUTS] = {};
+#pragma unroll
+    for (int turn = 0; turn < DEPTH; turn++)
+#pragma unroll
+        for (int t = 0; t < INPUTS; t++)
+            if (start_of_chunk<T>(s, turn) < s.chunked && (t == 0 || all.in[t].data))
+                loaded[turn][t] = *(const chunk *)(start_of(all.in[t], s) + start_of_chunk<T>(s, turn));
+#pragma unroll
+    for (int turn = 0; turn < DEPTH; turn++) {
+        if (start_of_chunk<T>(s, turn) >= s.chunked) break;
+        floats<T> results[OUTPUTS];
+#pragma unroll
+        for (int i = 0; i < PER_CHUNK<T>; i++) {
+            float in[INPUTS], out[OUTPUTS] = {};
+#pragma unroll
+            for (int t = 0; t < INPUTS; t++) in[t] = unpack<T>(loaded[turn][t]).at[i];
+            formula(out, in);
+#pragma unroll
+            for (int t = 0; t < OUTPUTS; t++) results[t].at[i] = out[t];
+        }
+#pragma unroll
+        for (int t = 0; t < OUTPUTS; t++)
+            if (all.out[t].data)
+                *(chunk *)(start_of(all.out[t], s) + start_of_chunk<T>(s, turn)) = pack<T>(results[t]);
+    }
+}
+
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
+DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s, Formula formula) {
+#pragma unroll 1
+    for (int i = s.chunked + s.member; i < s.length; i += s.team) {
+        float in[INPUTS], out[OUTPUTS] = {};
+#pragma unroll
+        for (int t = 0; t < INPUTS; t++)
+            in[t] = t == 0 || all.in[t].data ? (float)start_of(all.in[t], s)[i] : 0;
+        formula(out, in);
+#pragma unroll
+        for (int t = 0; t < OUTPUTS; t++)
+            if (all.out[t].data) start_of(all.out[t], s)[i] = out[t];
+    }
+}
+
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
+DEVICE void prefetch_span(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s) {
+#pragma unroll
+    for (int turn = 0; turn < DEPTH; turn++)
+#pragma unroll
+        for (int t = 0; t < INPUTS; t++)
+            if (start_of_chunk<T>(s, turn) < s.length && (t == 0 || all.in[t].data))
+                prefetch(start_of(all.in[t], s) + start_of_chunk<T>(s, turn));
+}
+
+// Calls `formula(float *out, const float *in)` once for every element, and stores the outputs that are
+// present. An absent input reads as zero. It waits for earlier kernels itself, and needs the whole
+// `grid_for`.
+template <typename Operands, typename Formula>
+DEVICE void for_each_element(const Operands &all, Formula formula) {
+    int64_t number = thread_in_grid() >> all.team_bits;
+    span s = span_at(all, number);
+    if (number >= all.spans) s.chunked = s.length = 0;
+    prefetch_span(all, s);
+    wait_for_earlier_kernels();
+    work_on_chunks(all, s, formula);
+    work_on_singles(all, s, formula);
+}
+
+// The same for a grid of any size, whose teams take spans in turn. Which thread gets which elements, in which
+// order, depends only on the operands and the grid, so the formula may keep a sum that repeats bit for bit.
+template <typename Operands, typename Formula>
+DEVICE void for_each_element_in_turns(const Operands &all, Formula formula) {
+    int64_t number = thread_in_grid() >> all.team_bits;
+    if (number < all.spans) prefetch_span(all, span_at(all, number));
+    wait_for_earlier_kernels();
+    for (; number < all.spans; number += threads_in_grid() >> all.team_bits) {
+        span s = span_at(all, number);
+        work_on_chunks(all, s, formula);
+        work_on_singles(all, s, formula);
+    }
+}
