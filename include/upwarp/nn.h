@@ -12,4 +12,67 @@ UW_API uw_status uw_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, int axis)
 /** The logarithm of `uw_softmax`, without its underflow. */
 UW_API uw_status uw_log_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, int axis);
 
+/** What uw_normalize divides by: the sum of |x| or the root of the sum of squares along an axis, or that root
+ * over the whole tensor. */
+typedef enum { UW_NORM_L1, UW_NORM_L2, UW_NORM_FROBENIUS } uw_norm;
+
+/** y = x / max(the norm of x, eps), for f32, f16 or bf16. The norm is taken in f32. UW_NORM_FROBENIUS ignores
+ * `axis`. `y` may be `x`. */
+UW_API uw_status uw_normalize(uw_context *ctx, uw_tensor y, uw_tensor x, uw_norm norm, int axis, double eps);
+
+/** The gradient of uw_normalize. `dx` may be `dy`. */
+UW_API uw_status uw_normalize_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor x, uw_norm norm,
+                                       int axis, double eps);
+
+/** Up to UW_LOSS_KL each element has a loss. From UW_LOSS_TRIPLET on, each row along the axis has one. Here t
+ * is the target, and |v| is a row's Euclidean length. */
+typedef enum {
+    UW_LOSS_MSE,             /**< (x - t)^2 */
+    UW_LOSS_HUBER,           /**< (x - t)^2 / 2 within delta, and a straight line beyond */
+    UW_LOSS_HINGE,           /**< max(0, margin - x t) */
+    UW_LOSS_HINGE_EMBEDDING, /**< x where t is 1, and max(0, margin - x) where it is -1 */
+    UW_LOSS_KL,              /**< t (log t - x), where x holds logarithms */
+    UW_LOSS_TRIPLET,         /**< max(0, margin + |x - t + eps| - |x - negative + eps|) */
+    UW_LOSS_COSINE,          /**< 1 - cos(x, t) for the label 1, and max(0, cos(x, t) - margin) for -1 */
+    UW_LOSS_SIMILARITY,      /**< cos(x, t), with each length at least eps */
+    UW_LOSS_CROSS_ENTROPY    /**< -log softmax(x)[label] */
+} uw_loss_kind;
+
+/** A mean of cross-entropies leaves out the ignored rows. UW_LOSS_BATCHMEAN divides the sum of a loss per
+ * element by the length of the first axis. */
+typedef enum { UW_LOSS_NONE, UW_LOSS_SUM, UW_LOSS_MEAN, UW_LOSS_BATCHMEAN } uw_loss_reduction;
+
+/** Start from uw_loss_defaults. */
+typedef struct {
+    uw_loss_kind kind;
+    uw_loss_reduction reduction;
+    int axis;             /**< of the features or the classes */
+    double margin, eps;   /**< NaN for the kind's own default */
+    double delta;         /**< UW_LOSS_HUBER's */
+    bool log_target;      /**< UW_LOSS_KL's target holds logarithms too */
+    int64_t ignore_index; /**< a row of this class has no cross-entropy, and no gradient */
+    double label_smoothing;
+} uw_loss_options;
+
+/** PyTorch's defaults for this kind, along the last axis. */
+UW_API uw_loss_options uw_loss_defaults(uw_loss_kind kind);
+
+/** A loss of `x` (f32, f16 or bf16), worked out in f32. `target` and `negative` are like `x`, and `labels`
+ * (i32 or i64) has its shape without the axis. Those that the kind does not use are absent. `y` has the dtype
+ * of `x`, and is a scalar unless the reduction is UW_LOSS_NONE. A class out of range makes its row's loss
+ * NaN, and uw_context_check reports it. The workspace is 4 bytes a row. */
+UW_API uw_status uw_loss(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor target, uw_tensor negative,
+                         uw_tensor labels, uw_loss_options options);
+
+/** The gradients of uw_loss; leave absent those that are not wanted. An absent `dy` is all ones. `dx` may be
+ * `x`. */
+UW_API uw_status uw_loss_backward(uw_context *ctx, uw_tensor dx, uw_tensor dtarget, uw_tensor dnegative,
+                                  uw_tensor x, uw_tensor target, uw_tensor negative, uw_tensor labels,
+                                  uw_tensor dy, uw_loss_options options);
+
+/** The cross-entropy `y` and its gradient `dx` together, from one read of the logits wherever a row fits on
+ * the chip. `dx` may be `x`, so that training needs no second tensor of that size. */
+UW_API uw_status uw_cross_entropy_with_gradient(uw_context *ctx, uw_tensor dx, uw_tensor y, uw_tensor x,
+                                                uw_tensor labels, uw_loss_options options);
+
 #endif
