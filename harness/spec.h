@@ -87,6 +87,7 @@ typedef struct {
     double flops;
     double terms; /* inputs that the reference reads for each output, on average */
     double bytes; /* that the op must move; 0 for each tensor once */
+    int jobs;     /* if the call does several in turn, to be averaged: times, flops and bytes are for one */
 } cost;
 
 enum { MAX_TASKS = 16 };

@@ -77,7 +77,7 @@ static void rest(const stopwatch *w) {
     if (floor_of(&w->trial->problem, &gpu).is_arithmetic) usleep(REST_MICROSECONDS);
 }
 
-verdict time_contender(stopwatch *w, contender c, double *microseconds) {
+static verdict time_call(stopwatch *w, contender c, double *microseconds) {
     for (int call = 0; call < 2; call++) { /* the first loads the kernels and grows the workspace */
         reset_trial(w->trial);
         *microseconds = microseconds_of(w, c, NULL);
@@ -99,6 +99,13 @@ verdict time_contender(stopwatch *w, contender c, double *microseconds) {
     cudaGraphExecDestroy(graph);
     *microseconds = median_of(times, REPLAYS);
     return judge_trial(w->trial, c.stream);
+}
+
+verdict time_contender(stopwatch *w, contender c, double *microseconds) {
+    const problem *p = &w->trial->problem;
+    verdict v = time_call(w, c, microseconds);
+    *microseconds /= fmax(p->spec->cost(p).jobs, 1);
+    return v;
 }
 
 /* By reading other data. Writing it would leave dirty lines, for the next kernel to pay for. */

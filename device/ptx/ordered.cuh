@@ -1,0 +1,15 @@
+// The two halves of a hand-over between blocks. Whoever acquires a released value also sees what was written
+// before the release.
+#pragma once
+
+#include "device/types.cuh"
+
+DEVICE void add_and_release(uint64_t *to, uint64_t amount) {
+    asm volatile("red.release.gpu.global.add.u64 [%0], %1;" ::"l"(to), "l"(amount) : "memory");
+}
+
+DEVICE uint64_t load_and_acquire(const uint64_t *from) {
+    uint64_t word;
+    asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
+    return word;
+}
