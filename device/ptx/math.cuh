@@ -11,6 +11,12 @@ DEVICE float fast_exp2(float x) {
     return x;
 }
 
+// 1 / x in one instruction, good to 1 ulp. Results under 2^-126 become zero.
+DEVICE float fast_reciprocal(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 // The larger, or NaN if either is: fmaxf would drop it.
 DEVICE float max_or_nan(float a, float b) {
 #if __CUDA_ARCH__ >= 800

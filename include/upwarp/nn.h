@@ -12,6 +12,12 @@ UW_API uw_status uw_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, int axis)
 /** The logarithm of `uw_softmax`, without its underflow. */
 UW_API uw_status uw_log_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, int axis);
 
+/** The softmax of x * scale + mask, or its logarithm. `mask` may be absent, and broadcasts to `x`. It has the
+ * dtype of `x`, or is bool, where false stands for -inf and true for 0. A row that it hides completely gives
+ * zeros (-inf for the logarithm). */
+UW_API uw_status uw_masked_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor mask, int axis,
+                                   double scale, bool log);
+
 /** What uw_normalize divides by: the sum of |x| or the root of the sum of squares along an axis, or that root
  * over the whole tensor. */
 typedef enum { UW_NORM_L1, UW_NORM_L2, UW_NORM_FROBENIUS } uw_norm;
@@ -74,5 +80,38 @@ UW_API uw_status uw_loss_backward(uw_context *ctx, uw_tensor dx, uw_tensor dtarg
  * the chip. `dx` may be `x`, so that training needs no second tensor of that size. */
 UW_API uw_status uw_cross_entropy_with_gradient(uw_context *ctx, uw_tensor dx, uw_tensor y, uw_tensor x,
                                                 uw_tensor labels, uw_loss_options options);
+
+/** The activation functions. Those that name `alpha` have PyTorch's default for it. */
+typedef enum {
+    UW_ACTIVATION_RELU,
+    UW_ACTIVATION_LEAKY_RELU, /**< alpha x below zero */
+    UW_ACTIVATION_ELU,        /**< alpha (exp(x) - 1) below zero */
+    UW_ACTIVATION_SELU,
+    UW_ACTIVATION_GELU, /**< the exact form, with erf */
+    UW_ACTIVATION_GELU_TANH,
+    UW_ACTIVATION_SIGMOID,
+    UW_ACTIVATION_HARD_SIGMOID,
+    UW_ACTIVATION_TANH,
+    UW_ACTIVATION_SOFTPLUS, /**< log(1 + exp(alpha x)) / alpha, or x where alpha x is over 20 */
+    UW_ACTIVATION_SWISH,    /**< x sigmoid(x), also called SiLU */
+    UW_ACTIVATION_SWIGLU    /**< swish(x) up: see uw_swiglu */
+} uw_activation_kind;
+
+/** y = f(x) for each element, for f32, f16 or bf16. `alpha` is NaN for the default, or if the kind has none.
+ * At an infinity the result is the limit. `y` may be `x`. */
+UW_API uw_status uw_activation(uw_context *ctx, uw_tensor y, uw_tensor x, uw_activation_kind kind,
+                               double alpha);
+
+/** dx = dy f'(x), and zero wherever f'(x) is. `dx` may be `dy` or `x`. */
+UW_API uw_status uw_activation_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor x,
+                                        uw_activation_kind kind, double alpha);
+
+/** y = swish(gate) up, rounded once. The two may be the halves of one tensor's rows, and `y` may be either.
+ */
+UW_API uw_status uw_swiglu(uw_context *ctx, uw_tensor y, uw_tensor gate, uw_tensor up);
+
+/** The gradients of uw_swiglu; leave absent one that is not wanted. `dgate` may be any of the inputs. */
+UW_API uw_status uw_swiglu_backward(uw_context *ctx, uw_tensor dgate, uw_tensor dup, uw_tensor dy,
+                                    uw_tensor gate, uw_tensor up);
 
 #endif
