@@ -115,7 +115,7 @@ static uw_status check_pointer(uw_context *ctx, const char *name, const uw_tenso
 }
 
 static uw_status check_aliasing(const uw_op *op, const uw_tensor *tensors, int output, int other) {
-    bool in_place = output == 0 && op->tensors[other].in_place;
+    bool in_place = output == 0 ? op->tensors[other].in_place : output == op->tensors[other].updated_by;
     if (!uw_may_overlap(&tensors[output], &tensors[other])) return UW_OK;
     if (in_place && uw_same_view(&tensors[output], &tensors[other])) return UW_OK;
     return uw_invalid("%s overlaps %s; expected separate memory%s", op->tensors[output].name,

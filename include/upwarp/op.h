@@ -16,6 +16,7 @@ typedef struct {
     bool has_own_dtype; /**< an input such as a mask, whose dtype does not follow the first's */
     bool is_prepared;   /**< uw_prepare reads this input */
     int counted_by;     /**< if not 0, the output that says how much of this vector is written */
+    int updated_by;     /**< if not 0, the output that may be the very same view as this input */
 } uw_tensor_info;
 
 typedef enum { UW_OPTION_REAL, UW_OPTION_INTEGER, UW_OPTION_FLAG, UW_OPTION_CHOICE } uw_option_type;
