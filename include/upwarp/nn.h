@@ -114,4 +114,52 @@ UW_API uw_status uw_swiglu(uw_context *ctx, uw_tensor y, uw_tensor gate, uw_tens
 UW_API uw_status uw_swiglu_backward(uw_context *ctx, uw_tensor dgate, uw_tensor dup, uw_tensor dy,
                                     uw_tensor gate, uw_tensor up);
 
+/** A pooling window. Each pair is {down, across}, and a field left at zero has PyTorch's default. */
+typedef struct {
+    int kernel[2];
+    int stride[2];        /**< 0 for the kernel's size */
+    int padding[2];       /**< on both sides, up to half of the kernel */
+    int dilation[2];      /**< 0 for 1 */
+    bool ceil_mode;       /**< keep a last window that hangs over the padding */
+    bool exclude_padding; /**< an average counts only the taps inside the image */
+    int divisor;          /**< if not 0, an average divides by this */
+} uw_pool_window;
+
+/** The maximum of each window of x[N, C, H, W], for f32, f16 or bf16, contiguous or channels-last. NaN wins.
+ * The optional i64 `indices` get row * W + column of the first maximum or the last NaN, or -1 where a dilated
+ * window misses the image. */
+UW_API uw_status uw_max_pool2d(uw_context *ctx, uw_tensor y, uw_tensor indices, uw_tensor x,
+                               uw_pool_window window);
+
+/** The average of each window of x[N, C, H, W]. */
+UW_API uw_status uw_avg_pool2d(uw_context *ctx, uw_tensor y, uw_tensor x, uw_pool_window window);
+
+/** The gradient of `uw_max_pool2d`, from the indices that it gave. uw_context_check reports an index beyond
+ * the image. */
+UW_API uw_status uw_max_pool2d_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor indices,
+                                        uw_pool_window window);
+
+/** The gradient of `uw_avg_pool2d`. */
+UW_API uw_status uw_avg_pool2d_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_pool_window window);
+
+/** A batch normalisation layer. Its tensors are [C] and optional, each in f32 or x's dtype. */
+typedef struct {
+    uw_tensor weight, bias;
+    uw_tensor running_mean, running_var; /**< updated in place by training, and used by inference */
+    double momentum, eps;                /**< PyTorch's defaults are 0.1 and 1e-5 */
+    bool training;
+} uw_batchnorm_layer;
+
+/** y = (x - mean) / sqrt(variance + eps) * weight + bias for each channel of x[N, C, ...], for f32, f16 or
+ * bf16, contiguous or channels-last. Training takes the batch's statistics, and moves the running ones towards
+ * its mean and unbiased variance. The optional f32 [C] `mean` and `inv_std` are for the backward pass. */
+UW_API uw_status uw_batchnorm(uw_context *ctx, uw_tensor y, uw_tensor mean, uw_tensor inv_std, uw_tensor x,
+                              const uw_batchnorm_layer *layer);
+
+/** The gradients of `uw_batchnorm`, each optional. `dweight` and `dbias` have the dtype of `weight`, or f32
+ * without one. */
+UW_API uw_status uw_batchnorm_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dbias,
+                                       uw_tensor dy, uw_tensor x, uw_tensor mean, uw_tensor inv_std,
+                                       uw_tensor weight, bool training);
+
 #endif
