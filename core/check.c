@@ -90,6 +90,11 @@ static uw_status check_form(const char *name, const uw_tensor *given, const uw_t
     return UW_OK;
 }
 
+uw_status uw_check_form(const uw_op *op, const uw_tensor *tensors, int which, uw_tensor expected) {
+    if (is_left_out(op, tensors, which)) return UW_OK;
+    return check_form(op->tensors[which].name, &tensors[which], &expected);
+}
+
 uw_status uw_check_as_prepared(const uw_prepared *prepared, const uw_tensor *tensors) {
     for (int t = prepared->op->output_count; t < prepared->op->tensor_count; t++)
         UW_TRY(check_form(prepared->op->tensors[t].name, &tensors[t], &prepared->tensors[t]));

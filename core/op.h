@@ -34,6 +34,9 @@ bool uw_applies(const uw_rung *rung, const uw_job *job);
 uw_status uw_check_axis(double axis, const char *name, const uw_tensor *tensor);
 uw_status uw_check_same_dtype(const uw_op *op, const uw_tensor *tensors, int which, int like);
 
+/* For `infer`: refuses an input that is present without the dtype and shape of `expected`. */
+uw_status uw_check_form(const uw_op *op, const uw_tensor *tensors, int which, uw_tensor expected);
+
 /* A checked axis, counted from the front. */
 static inline int uw_axis(double axis, const uw_tensor *tensor) {
     return tensor->rank == 0 ? 0 : axis < 0 ? (int)axis + tensor->rank : (int)axis;

@@ -3,6 +3,24 @@
 
 #include "core/rung.h"
 
+#include <stdlib.h>
+
+/* For an op's `infer`: a dense output whose axes lie in memory as those of `input` do, so that a transposed
+ * or channels-last input stays one run. An input that repeats gives row-major order. */
+static inline uw_tensor uw_in_same_order(const uw_tensor *input) {
+    uw_tensor output = uw_dense(NULL, input->dtype, input->rank, input->shape);
+    for (int i = 0; i < input->rank; i++)
+        if (input->strides[i] == 0 || input->shape[i] == 0) return output;
+    for (int i = 0; i < input->rank; i++) {
+        output.strides[i] = 1;
+        for (int j = 0; j < input->rank; j++) {
+            int64_t mine = llabs(input->strides[i]), other = llabs(input->strides[j]);
+            if (other < mine || (other == mine && j > i)) output.strides[i] *= input->shape[j];
+        }
+    }
+    return output;
+}
+
 /* For an op's `arrange`. Bit t of `which` says that views[t] takes part, unless it is absent; broadcast those
  * views first. The others go to the job as they are. Dense tensors become a single row. */
 static inline void uw_arrange_elementwise(uw_job *job, uw_tensor *views, int count, unsigned which) {
