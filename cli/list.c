@@ -32,24 +32,30 @@ static bool add_case(const problem *p, void *cases) {
                                         [ASCENDING] = "ascending",
                                         [RANDOM_BITS] = "bits",
                                         [GIVEN] = "given"};
-    json_t *inputs = json_object(), *options = json_object();
+    json_t *outputs = json_array(), *inputs = json_object(), *options = json_object();
+    for (int t = 0; t < p->op->output_count; t++)
+        if (p->tensors[t].dtype != UW_NO_DTYPE)
+            json_array_append_new(outputs, json_string(p->op->tensors[t].name));
     for (int t = p->op->output_count; t < p->op->tensor_count; t++) {
         if (p->tensors[t].dtype == UW_NO_DTYPE) continue;
-        json_t *shape = json_array();
-        for (int i = 0; i < p->tensors[t].rank; i++)
+        json_t *shape = json_array(), *strides = json_array();
+        for (int i = 0; i < p->tensors[t].rank; i++) {
             json_array_append_new(shape, json_integer(p->tensors[t].shape[i]));
+            json_array_append_new(strides, json_integer(p->tensors[t].strides[i]));
+        }
         const recipe *r = &p->recipes[t];
         json_object_set_new(inputs, p->op->tensors[t].name,
-                            json_pack("{sosssssfsfsIsIsf}", "shape", shape, "dtype", uw_dtype_name(r->dtype),
-                                      "kind", kinds[r->kind], "centre", r->centre, "spread", r->spread, "low",
-                                      (json_int_t)r->low, "step", (json_int_t)r->step, "range",
-                                      (double)r->range));
+                            json_pack("{sososssssfsfsIsIsf}", "shape", shape, "strides", strides, "dtype",
+                                      uw_dtype_name(r->dtype), "kind", kinds[r->kind], "centre", r->centre,
+                                      "spread", r->spread, "low", (json_int_t)r->low, "step",
+                                      (json_int_t)r->step, "range", (double)r->range));
     }
     for (int i = 0; i < p->op->option_count; i++)
         json_object_set_new(options, p->op->options[i].name, option_value(&p->op->options[i], p->options[i]));
-    json_array_append_new(cases, json_pack("{sssssososfsf}", "name", p->name, "dtype",
-                                           uw_dtype_name(p->dtype), "inputs", inputs, "options", options,
-                                           "bytes", bytes_moved(p), "flops", p->spec->cost(p).flops));
+    json_array_append_new(cases,
+                          json_pack("{sssssosososfsf}", "name", p->name, "dtype", uw_dtype_name(p->dtype),
+                                    "outputs", outputs, "inputs", inputs, "options", options, "bytes",
+                                    bytes_moved(p), "flops", p->spec->cost(p).flops));
     return true;
 }
 

@@ -18,7 +18,6 @@ exercise pick_exercise(const char *name, const char *dtype) {
     for (int i = 0; all[i].op; i++) names[i] = all[i].name;
     exercise e = all[pick_name("exercise", name, names)];
     if (dtype) e.dtype = pick_dtype(e.op, dtype);
-    if (size_count(&e) == 0) refuse("the spec of %s names no sizes for an exercise", e.op->name);
     return e;
 }
 

@@ -8,6 +8,18 @@ if(UPWARP_OPS)
   set(ops ${UPWARP_OPS})
 endif()
 
+# An op that calls others names them in a line of its C, such as /* Uses ops: scan sort */.
+foreach(op IN LISTS UPWARP_OPS)
+  file(GLOB sources kernels/*/${op}/*.c)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} used REGEX "^/\\* Uses ops: ")
+    string(REGEX REPLACE "^/\\* Uses ops: | \\*/$" "" used "${used}")
+    separate_arguments(used)
+    list(APPEND ops ${used})
+  endforeach()
+endforeach()
+list(REMOVE_DUPLICATES ops)
+
 list(TRANSFORM ops REPLACE ".+" "OP(\\0)\n" OUTPUT_VARIABLE lines)
 list(JOIN lines "" lines)
 file(CONFIGURE OUTPUT generated/built_ops.def CONTENT "${lines}")

@@ -5,3 +5,4 @@ set_target_properties(upwarp upwarp_python upwarp_cli PROPERTIES INSTALL_RPATH "
 set_target_properties(upwarp PROPERTIES VERSION ${PROJECT_VERSION_MAJOR}) # a wheel cannot hold links
 install(TARGETS upwarp upwarp_python LIBRARY DESTINATION upwarp NAMELINK_SKIP)
 install_cli(upwarp)
+install(DIRECTORY ${package}/_bindings DESTINATION upwarp PATTERN __pycache__ EXCLUDE)

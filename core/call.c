@@ -7,9 +7,7 @@
 
 typedef struct {
     const uw_op *op;
-    const uw_rung *rung; /* NULL if the outputs are empty */
-    const uw_tensor *given;
-    uw_job job;
+    uw_job job;                      /* its rung is NULL if the outputs are empty */
     uw_tensor views[UW_MAX_TENSORS]; /* the caller's tensors, in the op's arrangement but not folded */
     bool packed[UW_MAX_TENSORS];
     size_t offsets[UW_MAX_TENSORS]; /* of the packed copies; the rung's scratch comes before them */
@@ -46,15 +44,15 @@ bool uw_applies(const uw_rung *rung, const uw_job *job) { return !objection_of(r
 
 static uw_status find_forced_rung(call *call, const char *name) {
     for (int i = 0; i < call->op->rung_count; i++) {
-        call->rung = definition_of(call->op)->rungs[i];
-        if (strcmp(call->rung->name, name) != 0) continue;
-        const char *objection = objection_of(call->rung, &call->job);
+        const uw_rung *rung = call->job.rung = definition_of(call->op)->rungs[i];
+        if (strcmp(rung->name, name) != 0) continue;
+        const char *objection = objection_of(rung, &call->job);
         if (!objection) return UW_OK;
         return uw_fail(UW_UNSUPPORTED, "rung %s cannot do this %s call on sm_%d: %s", name,
                        uw_dtype_name(call->job.dtype), call->job.gpu.arch, objection);
     }
     return uw_invalid("rung is \"%s\"; expected one that uw_op_rung lists, such as \"%s\"", name,
-                      call->rung->name);
+                      call->job.rung->name);
 }
 
 static size_t round_up(size_t bytes, size_t multiple) { return (bytes + multiple - 1) / multiple * multiple; }
@@ -81,15 +79,23 @@ static size_t lay_out(uw_tensor *tensor, unsigned layout) {
     return bytes;
 }
 
+/* Preparing reads only the prepared inputs. Later, a rung that made its own copy of those does not. */
+static bool is_used(const call *call, int t) {
+    bool is_prepared = call->op->tensors[t].is_prepared;
+    if (!uw_has_elements(&call->job.tensors[t])) return false;
+    return call->job.preparing ? is_prepared : !(is_prepared && call->job.rung->prepare);
+}
+
 static void plan_workspace(call *call) {
+    const uw_rung *rung = call->job.rung;
     size_t bytes[UW_MAX_TENSORS] = {0};
     for (int t = 0; t < call->op->tensor_count; t++) {
         uw_tensor *tensor = &call->job.tensors[t];
-        unsigned layout = call->rung->layouts[t];
-        call->packed[t] = uw_has_elements(tensor) && (!tensor->data || !uw_has_layout(tensor, layout));
+        unsigned layout = rung->layouts[t];
+        call->packed[t] = is_used(call, t) && (!tensor->data || !uw_has_layout(tensor, layout));
         bytes[t] = call->packed[t] ? lay_out(tensor, layout) : 0;
     }
-    call->workspace_bytes = call->rung->scratch_bytes ? call->rung->scratch_bytes(&call->job) : 0;
+    call->workspace_bytes = rung->scratch_bytes && !call->job.preparing ? rung->scratch_bytes(&call->job) : 0;
     for (int t = 0; t < call->op->tensor_count; t++) {
         if (!call->packed[t]) continue;
         call->offsets[t] = round_up(call->workspace_bytes, UW_WORKSPACE_ALIGNMENT);
@@ -104,11 +110,10 @@ static void read_options(const uw_op *op, const double *given, double *options) 
 static uw_status plan_call(call *call, uw_context *ctx, const uw_op *op, const uw_tensor *tensors,
                            const double *options, const uw_prepared *prepared, uw_prepared *making) {
     call->op = op;
-    call->given = tensors;
-    call->rung = NULL;
     call->workspace_bytes = 0;
     call->making = making;
     uw_job *job = &call->job;
+    job->rung = NULL;
     job->prepared = prepared;
     job->preparing = making != NULL;
     UW_TRY(uw_check_context(ctx));
@@ -130,37 +135,45 @@ static uw_status plan_call(call *call, uw_context *ctx, const uw_op *op, const u
     job->gpu = ctx->gpu;
     job->stream = ctx->stream;
     job->counters = ctx->counters;
-    job->bad_data = ctx->counters + UW_COUNTERS;
+    job->bad_data = uw_bad_data_flag(ctx, op);
     job->ctx = ctx;
     definition_of(op)->arrange(job, call->views);
     if (prepared)
-        call->rung = prepared->rung;
+        job->rung = prepared->rung;
     else if (ctx->forced_rung[0])
         UW_TRY(find_forced_rung(call, ctx->forced_rung));
     else
-        call->rung = definition_of(op)->choose(job);
-    job->rung = call->rung;
+        job->rung = definition_of(op)->choose(job);
     plan_workspace(call);
     return UW_OK;
 }
 
-static uw_status prepare_rung(call *call) {
-    uw_job *job = &call->job;
-    uw_prepared *made = call->making;
-    made->rung = call->rung;
+static uw_status prepare_rung(uw_job *job, uw_prepared *made) {
+    const uw_op_definition *op = definition_of(made->op);
     made->forced = job->ctx->forced_rung[0];
-    if (call->rung->prepare) UW_TRY(call->rung->prepare(job, made));
-    UW_TRY(job->ctx->launch_status);
-    UW_TRY(uw_context_check(job->ctx));
+    if (op->inspect) UW_TRY(op->inspect(job));
+    while (job->rung->prepare) {
+        uw_status status = job->rung->prepare(job, made);
+        if (status == UW_OK) break;
+        if (made->forced || (status != UW_UNSUPPORTED && status != UW_OUT_OF_MEMORY)) return status;
+        uw_prepared_release(made);
+        job->rung = op->choose(job);
+    }
+    made->rung = job->rung;
+    return job->ctx->launch_status;
+}
 
-    job->rung = call->rung = made->rung;
-    job->prepared = made;
-    job->preparing = false;
-    definition_of(call->op)->arrange(
-        job, memcpy(call->views, call->given, call->op->tensor_count * sizeof *call->given));
+/* What later calls will need, if their views are like these. */
+static size_t workspace_once_prepared(call *call, const uw_tensor *tensors) {
+    for (int t = 0; t < call->op->tensor_count; t++) {
+        call->views[t] = tensors[t];
+        if (!tensors[t].data) call->views[t].data = call->job.counters; /* any aligned address */
+    }
+    call->job.prepared = call->making;
+    call->job.preparing = false;
+    definition_of(call->op)->arrange(&call->job, call->views);
     plan_workspace(call);
-    made->workspace_bytes = call->workspace_bytes;
-    return UW_OK;
+    return call->workspace_bytes;
 }
 
 static uw_status run(call *call) {
@@ -174,12 +187,12 @@ static uw_status run(call *call) {
     for (int t = 0; t < call->op->tensor_count; t++) {
         if (!call->packed[t]) continue;
         job->tensors[t].data = workspace + call->offsets[t];
-        if (t < call->op->output_count || (job->preparing && !call->op->tensors[t].is_prepared)) continue;
+        if (t < call->op->output_count) continue;
         uw_tensor copy = uw_unfold(&job->tensors[t], &call->views[t]);
         uw_copy(job, &copy, &call->views[t]);
     }
-    if (job->preparing) return prepare_rung(call);
-    call->rung->launch[job->dtype](job);
+    if (job->preparing) return prepare_rung(job, call->making);
+    job->rung->launch[job->dtype](job);
     cudaError_t error = cudaPeekAtLastError();
     if (error != callers_error) UW_TRY(uw_from_cuda(error, "launching a kernel"));
 
@@ -220,7 +233,7 @@ uw_status uw_plan_call(uw_context *ctx, const uw_op *op, const uw_tensor *tensor
     if (!plan) return uw_invalid("%s: plan is NULL; expected somewhere to write", op->name);
     call call;
     UW_TRY(uw_blame(op, plan_call(&call, ctx, op, tensors, options, NULL, NULL)));
-    *plan = (uw_plan){call.rung ? call.rung->name : NULL, call.workspace_bytes};
+    *plan = (uw_plan){call.job.rung ? call.job.rung->name : NULL, call.workspace_bytes};
     return UW_OK;
 }
 
@@ -229,8 +242,9 @@ static uw_status make_call(uw_context *ctx, const uw_op *op, const uw_tensor *te
     UW_TRY(check_arguments(op, tensors));
     call call;
     UW_TRY(uw_blame(op, plan_call(&call, ctx, op, tensors, options, prepared, making)));
-    if (call.rung) UW_TRY(uw_blame(op, run_on_own_device(&call)));
-    ctx->last_rung = call.rung ? call.rung->name : NULL;
+    if (call.job.rung) UW_TRY(uw_blame(op, run_on_own_device(&call)));
+    if (call.job.rung && making) making->workspace_bytes = workspace_once_prepared(&call, tensors);
+    ctx->last_rung = call.job.rung ? call.job.rung->name : NULL;
     return UW_OK;
 }
 

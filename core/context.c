@@ -44,7 +44,7 @@ static void swap_capture_mode(enum cudaStreamCaptureMode *mode) { cudaThreadExch
 /* On a stream of their own: the caller's may be capturing, and would only record the memset. */
 static uw_status make_counters(uw_context *ctx) {
     const char *doing = "making the context's counters";
-    size_t bytes = (UW_COUNTERS + 1) * sizeof *ctx->counters;
+    size_t bytes = UW_COUNTERS * sizeof *ctx->counters;
     cudaStream_t stream;
     UW_TRY(uw_from_cuda(cudaMalloc((void **)&ctx->counters, bytes), doing));
     UW_TRY(uw_from_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), doing));
@@ -68,6 +68,7 @@ uw_status uw_context_create(uw_context **result, void *stream) {
     swap_capture_mode(&mode);
     uw_status status = describe_gpu(device, &ctx->real_gpu);
     if (status == UW_OK) status = make_counters(ctx);
+    if (status == UW_OK) status = uw_make_bad_data_flags(ctx);
     swap_capture_mode(&mode);
 
     ctx->gpu = ctx->real_gpu;
@@ -81,26 +82,13 @@ uw_status uw_context_create(uw_context **result, void *stream) {
 void uw_context_destroy(uw_context *ctx) {
     if (!ctx) return;
     if (ctx->counters) cudaFree(ctx->counters);
+    if (ctx->bad_data) cudaFreeHost(ctx->bad_data);
     for (int i = 0; i < ctx->workspace_count; i++) cudaFree(ctx->workspaces[i]);
     free(ctx);
 }
 
 uw_status uw_check_context(const uw_context *ctx) {
     return ctx ? UW_OK : uw_invalid("ctx is NULL; expected a context from uw_context_create");
-}
-
-uw_status uw_context_check(uw_context *ctx) {
-    UW_TRY(uw_check_context(ctx));
-    const char *doing = "running the stream's kernels";
-    unsigned *flag = ctx->counters + UW_COUNTERS, found = 0;
-    UW_TRY(uw_from_cuda(cudaMemcpyAsync(&found, flag, sizeof found, cudaMemcpyDeviceToHost, ctx->stream),
-                        doing));
-    UW_TRY(uw_from_cuda(cudaStreamSynchronize(ctx->stream), doing));
-    if (!found) return UW_OK;
-    UW_TRY(uw_from_cuda(cudaMemsetAsync(flag, 0, sizeof *flag, ctx->stream), doing));
-    return uw_invalid("a call since the last check met %s",
-                      found & UW_BAD_OFFSETS ? "offsets that descend or pass the end of their array"
-                                             : "an index that is out of range");
 }
 
 uw_status uw_context_set_workspace(uw_context *ctx, void *memory, size_t bytes) {

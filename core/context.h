@@ -19,11 +19,15 @@ typedef struct {
     int resident_clusters; /* 0 until someone asks */
 } uw_prepared_kernel;
 
+enum { UW_MAX_OPS = 128 };
+
 struct uw_context {
     int device;
     cudaStream_t stream;
     uw_gpu real_gpu, gpu;
-    unsigned *counters; /* and after them, the flag for bad data */
+    unsigned *counters;
+    unsigned *bad_data;                      /* a flag for each of `ops_called` */
+    const uw_op *ops_called[UW_MAX_OPS + 1]; /* ends with NULL */
 
     /* A captured graph may still point into an outgrown workspace, so all are kept. */
     void *workspaces[UW_MAX_WORKSPACES];
@@ -40,6 +44,7 @@ struct uw_context {
     const void *known_pointers[UW_KNOWN_POINTERS];
     uw_prepared_kernel prepared[UW_PREPARED_KERNELS];
     PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map;
+    PFN_cuTensorMapEncodeIm2col_v12000 encode_patch_map;
 };
 
 /* The slot of an address in one of the caches above. */
@@ -49,8 +54,14 @@ static inline size_t uw_slot_of(const void *address, size_t slots) {
 
 uw_status uw_check_context(const uw_context *ctx);
 
+/* Keeps the first failure of the running call's launchers. False once there has been one. */
+bool uw_going_well(const uw_job *job, cudaError_t error, const char *doing);
+
 /* At least `bytes` of device memory, valid for the work of one call. */
 uw_status uw_workspace(uw_context *ctx, size_t bytes, char **memory);
 
 /* Refuses memory that kernels on the context's device cannot use. */
 uw_status uw_check_device_memory(uw_context *ctx, const char *name, const void *pointer);
+
+uw_status uw_make_bad_data_flags(uw_context *ctx);
+unsigned *uw_bad_data_flag(uw_context *ctx, const uw_op *op);

@@ -3,6 +3,7 @@
 
 #include "core/rung.h"
 #include "device/ptx/grid.cuh"
+#include "device/ptx/relaxed.cuh"
 #include "device/types.cuh"
 
 // A rung's definition. It is the one name in its file that others see.
@@ -28,7 +29,7 @@
 template <typename T> static T *data(const uw_job *job, int tensor) { return (T *)job->tensors[tensor].data; }
 
 // Raises the job's `bad_data` flag, which uw_context_check reads. The kernel must still skip the access.
-DEVICE void report_bad_data(unsigned *flag, uw_bad_data what) { atomicOr(flag, what); }
+DEVICE void report_bad_data(unsigned *flag, uw_bad_data what) { store_for_host(flag, what); }
 
 // Keeps a template argument from being deduced, so that values convert as they do in a plain call.
 template <typename T> struct as_declared { typedef T type; };

@@ -67,16 +67,23 @@ def python_entry(node: ast.FunctionDef | ast.ClassDef) -> str:
     return entry(f"## `upwarp.{node.name}`", "python", code, ast.get_docstring(node) or "")
 
 
+def definitions(path: Path) -> list[ast.FunctionDef | ast.ClassDef]:
+    nodes = ast.parse(path.read_text()).body
+    return [
+        node for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name[0] != "_"
+    ]
+
+
 def python_reference() -> str:
+    ops = re.findall(r"^OP\((\w+)\)", (ROOT / "kernels/ops.def").read_text(), re.MULTILINE)
+    bindings = [path for op in ops for path in ROOT.glob(f"kernels/*/{op}/binding.py")]
+    entries = [node for path in bindings for node in definitions(path)]
     package = ast.parse((PACKAGE / "__init__.py").read_text())
-    imports = [node for node in package.body if isinstance(node, ast.ImportFrom)]
-    entries = []
-    for statement in imports:
-        names = {alias.name for alias in statement.names}
-        for node in ast.parse((PACKAGE / f"{statement.module}.py").read_text()).body:
-            if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name in names:
-                entries.append(node)
-    entries.sort(key=lambda node: isinstance(node, ast.ClassDef))
+    for statement in package.body:
+        if isinstance(statement, ast.ImportFrom) and (path := PACKAGE / f"{statement.module}.py").exists():
+            entries += [
+                node for node in definitions(path) if node.name in {alias.name for alias in statement.names}
+            ]
     return "\n\n".join(["# Python API", ast.get_docstring(package) or "", *map(python_entry, entries)]) + "\n"
 
 

@@ -1,4 +1,5 @@
 /* Finds ops by position and by name. */
+#include "core/context.h"
 #include "core/op.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ static const uw_op_definition *const ops[] = {
 #include "built_ops.def"
 #undef OP
     NULL};
+_Static_assert(UW_LENGTH(ops) <= UW_MAX_OPS, "a context has a flag for each op");
 
 const uw_op *uw_op_at(int index) {
     for (int i = 0; ops[i]; i++)

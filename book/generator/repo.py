@@ -13,7 +13,7 @@ class BookError(Exception):
 def op_folders() -> list[Path]:
     """In the order of the course."""
     names = re.findall(r"^OP\((\w+)\)", (ROOT / "kernels" / "ops.def").read_text(), re.MULTILINE)
-    # A backward pass has no folder of its own, and so shares a lesson.
+    # A backward pass is a folder further down, and shares its op's lesson.
     return [descriptor.parent for name in names for descriptor in ROOT.glob(f"kernels/*/*/{name}.c")]
 
 

@@ -13,3 +13,8 @@ DEVICE uint64_t load_relaxed(const uint64_t *from) {
 DEVICE void store_relaxed(uint64_t *to, uint64_t word) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
 }
+
+// The same for a word of the host's memory, which not every bus can update with an atomic.
+DEVICE void store_for_host(unsigned *to, unsigned word) {
+    asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(to), "r"(word) : "memory");
+}

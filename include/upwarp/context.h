@@ -18,6 +18,9 @@ UW_API void uw_context_destroy(uw_context *ctx);
  * such as an index out of range, is reported once, as UW_INVALID_ARGUMENT. */
 UW_API uw_status uw_context_check(uw_context *ctx);
 
+/** Reports the bad data that kernels have met so far, without waiting for the rest. */
+UW_API uw_status uw_context_poll(uw_context *ctx);
+
 /** Lends the context device memory, aligned to 256 bytes, so that calls allocate nothing. `uw_plan_call`
  * tells how much a call needs. NULL returns to the context's own workspace, which grows on demand. */
 UW_API uw_status uw_context_set_workspace(uw_context *ctx, void *memory, size_t bytes);

@@ -58,3 +58,31 @@ uw_context *context_for(int device, void *stream) {
     }
     return add_entry((entry){.device = device, .stream = stream, .thread = thread});
 }
+
+/* Other threads run while this one waits. A stream may be gone by now, so NULL waits for the whole device. */
+static bool synchronise(int device, void *stream) {
+    int previous;
+    if (!enter_device(device, &previous)) return false;
+    PyThreadState *thread = PyEval_SaveThread();
+    cudaError_t error = stream ? cudaStreamSynchronize(stream) : cudaDeviceSynchronize();
+    PyEval_RestoreThread(thread);
+    cudaSetDevice(previous);
+    return cuda_succeeded(error, "waiting for the GPU");
+}
+
+bool wait_for(int device, void *stream) {
+    uw_context *ctx = context_for(device, stream);
+    return ctx && synchronise(device, stream ? stream : cudaStreamLegacy) && succeeded(uw_context_poll(ctx));
+}
+
+PyObject *check_contexts(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUSED(arguments),
+                         Py_ssize_t count) {
+    if (!has_arguments(count, 0)) return NULL;
+    uint64_t devices = 0; /* gathered first, since other threads reorder the list during a wait */
+    for (const entry *e = entries; e; e = e->next) devices |= UINT64_C(1) << e->device;
+    for (int device = 0; devices; device++, devices >>= 1)
+        if (devices & 1 && !synchronise(device, NULL)) return NULL;
+    for (const entry *e = entries; e; e = e->next)
+        if (!succeeded(uw_context_poll(e->ctx))) return NULL;
+    Py_RETURN_NONE;
+}

@@ -12,7 +12,7 @@ static PyObject *tuple_from(item_maker *make, const void *source, int count) {
     return tuple;
 }
 
-static PyObject *describe_input(const void *tensors, int index) {
+static PyObject *describe_tensor(const void *tensors, int index) {
     const uw_tensor_info *tensor = (const uw_tensor_info *)tensors + index;
     return Py_BuildValue("sN", tensor->name, PyBool_FromLong(tensor->optional));
 }
@@ -40,9 +40,8 @@ static PyObject *describe_rung(const void *op, int index) {
 
 static PyObject *describe_op(const void *Py_UNUSED(source), int index) {
     const uw_op *op = uw_op_at(index);
-    int outputs = op->output_count;
-    return Py_BuildValue("siNNN", op->name, outputs,
-                         tuple_from(describe_input, op->tensors + outputs, op->tensor_count - outputs),
+    return Py_BuildValue("siNNN", op->name, op->output_count,
+                         tuple_from(describe_tensor, op->tensors, op->tensor_count),
                          tuple_from(describe_option, op->options, op->option_count),
                          tuple_from(describe_rung, op, op->rung_count));
 }
@@ -62,7 +61,8 @@ PyObject *describe_library(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUS
 
 static PyObject *describe_output(const void *tensors, int index) {
     const uw_tensor *tensor = (const uw_tensor *)tensors + index;
-    return Py_BuildValue("iN", (int)tensor->dtype, tuple_of(tensor->shape, tensor->rank));
+    return Py_BuildValue("iNN", (int)tensor->dtype, tuple_of(tensor->shape, tensor->rank),
+                         tuple_of(tensor->strides, tensor->rank));
 }
 
 PyObject *infer(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
@@ -70,6 +70,6 @@ PyObject *infer(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssiz
     if (!read_request(&call, arguments, count)) return NULL;
     for (int t = 0; t < call.op->tensor_count; t++)
         if (call.arrays[t] && !read_description(call.arrays[t], &call.tensors[t])) return NULL;
-    if (!succeeded(uw_infer(call.op, call.tensors, call.options))) return NULL;
+    if (!infer_outputs(&call)) return NULL;
     return tuple_from(describe_output, call.tensors, call.op->output_count);
 }

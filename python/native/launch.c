@@ -1,7 +1,6 @@
 /* A call on the arrays of any library: that library allocates the outputs and the workspace. */
 #include "native.h"
 
-#include <cuda_runtime_api.h>
 #include <string.h>
 
 enum { WORKSPACE_ALIGNMENT = 256 };
@@ -48,7 +47,7 @@ static PyObject *tuple_like(recent_tuple *recent, const int64_t *values, int cou
     return Py_XNewRef(recent->tuple);
 }
 
-/* Gives `tensor` memory, and returns the array that owns it. */
+/* Gives `tensor` memory, and returns the array that owns it. Only PyTorch heeds the strides asked for. */
 static PyObject *allocate(const array_library *library, uw_tensor *tensor) {
     static recent_tuple recent_shape, recent_strides;
     PyObject *shape = tuple_like(&recent_shape, tensor->shape, tensor->rank);
@@ -60,7 +59,7 @@ static PyObject *allocate(const array_library *library, uw_tensor *tensor) {
     Py_XDECREF(strides);
     DLTensor view;
     if (array && look_at(library, array, &view)) {
-        tensor->data = (char *)view.data + view.byte_offset;
+        *tensor = uw_from_dlpack(&view);
         return array;
     }
     Py_XDECREF(array);
@@ -78,7 +77,7 @@ static uw_status call_with(uw_context *ctx, const request *call, void *workspace
 static bool enqueue(request *call, const array_library *library) {
     static _Alignas(WORKSPACE_ALIGNMENT) char empty;
     uw_context *ctx = context_for(call->device, call->stream);
-    if (!ctx) return false;
+    if (!ctx || !succeeded(uw_context_poll(ctx))) return false;
     uw_status status = call_with(ctx, call, &empty, 0);
     if (status != UW_OUT_OF_MEMORY) return succeeded(status);
 
@@ -104,7 +103,7 @@ static PyObject *allocate_outputs(request *call, const array_library *library) {
 }
 
 PyObject *launch(request *call, const array_library *library) {
-    if (!succeeded(uw_infer(call->op, call->tensors, call->options))) return NULL;
+    if (!infer_outputs(call)) return NULL;
     PyObject *outputs = allocate_outputs(call, library);
     if (outputs && !enqueue(call, library)) Py_CLEAR(outputs);
     return outputs;
@@ -143,18 +142,6 @@ static bool look_at_inputs(request *call, const array_library *library) {
     return true;
 }
 
-/* Other threads run meanwhile. */
-static bool wait_for(const request *call) {
-    int previous;
-    if (!enter_device(call->device, &previous)) return false;
-    uw_context *ctx = context_for(call->device, call->stream);
-    PyThreadState *thread = PyEval_SaveThread();
-    uw_status status = ctx ? uw_context_check(ctx) : UW_OK;
-    PyEval_RestoreThread(thread);
-    cudaSetDevice(previous);
-    return ctx && succeeded(status);
-}
-
 PyObject *run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count) {
     request call;
     array_library library = {0};
@@ -167,7 +154,7 @@ PyObject *run(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_
     call.stream = (void *)(uintptr_t)stream; /* NOLINT(performance-no-int-to-ptr): Python holds it as one */
     library.capsules = PyList_New(0);
     PyObject *outputs = library.capsules && look_at_inputs(&call, &library) ? launch(&call, &library) : NULL;
-    if (outputs && must_wait && !wait_for(&call)) Py_CLEAR(outputs);
+    if (outputs && must_wait && !wait_for(call.device, call.stream)) Py_CLEAR(outputs);
     Py_XDECREF(library.capsules);
     return outputs;
 }

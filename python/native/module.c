@@ -5,8 +5,9 @@
     { #name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL }
 
 static PyMethodDef functions[] = {
-    FUNCTION(describe_library), FUNCTION(infer),           FUNCTION(run),           FUNCTION(attach_torch),
-    FUNCTION(run_directly),     FUNCTION(allocate_buffer), FUNCTION(export_buffer), {NULL}};
+    FUNCTION(describe_library), FUNCTION(infer),          FUNCTION(run),
+    FUNCTION(attach_torch),     FUNCTION(run_directly),   FUNCTION(allocate_buffer),
+    FUNCTION(export_buffer),    FUNCTION(check_contexts), {NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "upwarp._native", .m_size = -1,
                                  .m_methods = functions};

@@ -8,13 +8,15 @@
 
 #include <upwarp.h>
 
-/* One call. From Python it arrives as: the op's name, its inputs, its options, and a rung's name or None. */
+/* One call. From Python it arrives as: the op's name, its inputs, its options, a rung's name or None,
+ * and perhaps `unwanted`. */
 typedef struct {
     const uw_op *op;
     PyObject *arrays[UW_MAX_TENSORS]; /* borrowed; NULL for outputs and for absent inputs */
     uw_tensor tensors[UW_MAX_TENSORS];
     double options[UW_MAX_OPTIONS];
     const char *rung;
+    long unwanted; /* bit t leaves out the optional output t */
     int device;
     void *stream;
 } request;
@@ -31,6 +33,7 @@ typedef struct {
 /* request.c */
 bool index_ops(void);
 bool read_request(request *call, PyObject *const *arguments, Py_ssize_t count);
+bool infer_outputs(request *call);
 bool succeeded(uw_status status);
 PyObject *tuple_of(const int64_t *values, int count);
 bool read_description(PyObject *description, uw_tensor *tensor);
@@ -42,10 +45,12 @@ PyObject *launch(request *call, const array_library *library);
 bool cuda_succeeded(int error, const char *doing);
 bool enter_device(int device, int *previous);
 uw_context *context_for(int device, void *stream);
+bool wait_for(int device, void *stream);
 
 /* The module's functions, which `_native.pyi` describes. */
 typedef PyObject *module_function(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 module_function describe_library, infer;        /* describe.c */
+module_function check_contexts;                 /* contexts.c */
 module_function run;                            /* launch.c */
 module_function attach_torch, run_directly;     /* direct.c */
 module_function allocate_buffer, export_buffer; /* buffer.c */

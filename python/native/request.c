@@ -40,18 +40,28 @@ PyObject *tuple_of(const int64_t *values, int count) {
     return tuple;
 }
 
-/* (dtype, shape) as a dense tensor with no data. The library is left to refuse a bad dtype or rank. */
+static bool read_numbers(PyObject *tuple, int64_t *numbers) {
+    for (int i = 0; i < PyTuple_Size(tuple) && i < UW_MAX_RANK && !PyErr_Occurred(); i++)
+        numbers[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
+    return !PyErr_Occurred();
+}
+
+/* (dtype, shape[, strides]) as a tensor with no data. The library is left to refuse a bad dtype or rank. */
 bool read_description(PyObject *description, uw_tensor *tensor) {
     int dtype;
-    PyObject *lengths;
-    if (!PyArg_ParseTuple(description, "iO!", &dtype, &PyTuple_Type, &lengths)) return false;
-    int rank = (int)PyTuple_Size(lengths);
+    PyObject *lengths, *strides = NULL;
     int64_t shape[UW_MAX_RANK];
-    for (int i = 0; i < rank && i < UW_MAX_RANK; i++) {
-        shape[i] = PyLong_AsLongLong(PyTuple_GetItem(lengths, i));
-        if (PyErr_Occurred()) return false;
-    }
-    *tensor = uw_dense(NULL, (uw_dtype)dtype, rank, shape);
+    if (!PyArg_ParseTuple(description, "iO!|O!", &dtype, &PyTuple_Type, &lengths, &PyTuple_Type, &strides) ||
+        !read_numbers(lengths, shape))
+        return false;
+    *tensor = uw_dense(NULL, (uw_dtype)dtype, (int)PyTuple_Size(lengths), shape);
+    return !strides || read_numbers(strides, tensor->strides);
+}
+
+bool infer_outputs(request *call) {
+    if (!succeeded(uw_infer(call->op, call->tensors, call->options))) return false;
+    for (int t = 0; t < call->op->output_count; t++)
+        if (call->unwanted >> t & 1 && call->op->tensors[t].optional) call->tensors[t] = (uw_tensor){0};
     return true;
 }
 
@@ -101,7 +111,10 @@ bool read_request(request *call, PyObject *const *arguments, Py_ssize_t count) {
         return false;
     }
     const uw_op *op = call->op = uw_op_at((int)PyLong_AsLong(position));
-    if (!has_arguments(count, 1 + op->tensor_count - op->output_count + op->option_count + 1)) return false;
+    Py_ssize_t usual = 1 + op->tensor_count - op->output_count + op->option_count + 1;
+    call->unwanted = count == usual + 1 ? PyLong_AsLong(arguments[--count]) : 0;
+    if (call->unwanted == -1 && PyErr_Occurred()) return false;
+    if (!has_arguments(count, usual)) return false;
     for (int t = 0; t < op->tensor_count; t++) {
         PyObject *array = t < op->output_count ? Py_None : *++arguments;
         call->arrays[t] = array == Py_None ? NULL : array;

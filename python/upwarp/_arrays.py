@@ -100,3 +100,9 @@ def run(op: str, *call: Any) -> Any:
     if cupy and all(isinstance(array, cupy.ndarray) for array in inputs):
         return _run_cupy(cupy, inputs[0], op, call)
     return _run_any(inputs[0], op, call)
+
+
+def check() -> None:
+    """Waits for all of upwarp's calls, and raises `ValueError` if one met bad data, such as an index out of
+    range. Without this, the error comes from the first call on that stream after the kernel has run."""
+    _native.check_contexts()

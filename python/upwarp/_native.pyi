@@ -1,13 +1,14 @@
-"""The C extension. A `call` is an op's inputs, then its options, then a rung's name or None."""
+"""The C extension. A `call` is an op's inputs, then its options, then a rung's name or None, and perhaps
+an integer whose bit t leaves out output t."""
 
 from collections.abc import Callable
 from typing import Any
 
-_Description = tuple[int, tuple[int, ...]]  # a uw_dtype and a shape
+_Description = tuple[int, tuple[int, ...], tuple[int, ...]]  # a uw_dtype, a shape and strides
 _Allocate = Callable[[tuple[int, ...], tuple[int, ...], Any], Any]
 
 def describe_library() -> tuple[str, tuple[str, ...], tuple[tuple[Any, ...], ...]]:
-    """The version, the names of the dtypes, and the fields of each `_ops.Op`."""
+    """The version, the names of the dtypes, and the arguments of `_ops._op_from` for each op."""
 
 def infer(op: str, /, *call: object) -> tuple[_Description, ...]:
     """Checks a call whose inputs are descriptions, and describes its outputs."""
@@ -24,7 +25,10 @@ def run_directly(op: str, /, *call: object) -> Any:
     """Runs a call on plain PyTorch tensors. If all that stops it is that a gradient is wanted, it returns
     NotImplemented; if anything else does, None."""
 
-def allocate_buffer(device: int, description: _Description, /) -> object:
+def check_contexts() -> None:
+    """Waits for every context, and raises the first error."""
+
+def allocate_buffer(device: int, description: tuple[int, tuple[int, ...]], /) -> object:
     """A capsule that owns a dense array."""
 
 def export_buffer(buffer: object, /) -> object:

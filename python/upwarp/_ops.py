@@ -1,7 +1,7 @@
 """The C library's descriptors, from which the rest of the binding is made."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _native
 
@@ -28,18 +28,28 @@ class Option(NamedTuple):
 
 class Op(NamedTuple):
     name: str
-    output_count: int
+    outputs: tuple[str, ...]
     inputs: tuple[Input, ...]
     options: tuple[Option, ...]
     rungs: dict[str, str]
+    positions: dict[str, int]  # of each tensor, among the outputs and then the inputs
+
+    def options_in(self, call: tuple[Any, ...]) -> dict[str, Any]:
+        return {
+            option.name: value for option, value in zip(self.options, call[len(self.inputs) :], strict=False)
+        }
+
+
+def _op_from(name: str, output_count: int, tensors: Any, options: Any, rungs: Any) -> Op:
+    names = tuple(tensor_name for tensor_name, _ in tensors)
+    inputs = tuple(map(Input._make, tensors[output_count:]))
+    positions = {tensor_name: position for position, tensor_name in enumerate(names)}
+    return Op(name, names[:output_count], inputs, tuple(map(Option._make, options)), dict(rungs), positions)
 
 
 VERSION, DTYPE_NAMES, _descriptors = _native.describe_library()
 
-OPS = {
-    name: Op(name, outputs, tuple(map(Input._make, inputs)), tuple(map(Option._make, options)), dict(rungs))
-    for name, outputs, inputs, options, rungs in _descriptors
-}
+OPS = {fields[0]: _op_from(*fields) for fields in _descriptors}
 
 _KINDS = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint", "c": "complex"}
 

@@ -8,12 +8,12 @@ import torch
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
-from . import _arrays, _native, _rules
+from . import _arrays, _native
 from ._arrays import Library, Shape
+from ._fake import DTYPES, fake_call
 from ._native import run_directly
-from ._ops import LONG_DTYPE_NAMES, OPS, Op, Option
-
-DTYPES = tuple(getattr(torch, name, None) for name in LONG_DTYPE_NAMES)
+from ._ops import OPS, Op, Option
+from ._rules import BACKWARDS, no_backward
 
 _registry = torch.library.Library("upwarp", "DEF")
 
@@ -24,12 +24,13 @@ class _Recorded(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Any:
         ctx.op = op = arguments[-1]
-        _save(op, ctx, arguments[:-1], None)
-        return _kernel(op, *arguments[:-1])
+        output = _kernel(op, *arguments[:-1])
+        _save(op, ctx, arguments, output)
+        return output
 
     @staticmethod
     def backward(ctx: Any, *grads: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        return (*_backward(ctx.op, ctx, *grads), None)
+        return _backward(ctx.op, ctx, *grads)
 
 
 def call(op: str, *arguments: Any) -> Any:
@@ -55,7 +56,8 @@ def _option_schema(option: Option) -> str:
 def _schema(op: Op) -> str:
     inputs = [f"Tensor? {name}=None" if optional else f"Tensor {name}" for name, optional in op.inputs]
     arguments = ", ".join([*inputs, *map(_option_schema, op.options), "str? rung=None"])
-    return f"{op.name}({arguments}) -> ({', '.join(['Tensor'] * op.output_count)})"
+    arguments += ", int unwanted=0" if len(op.outputs) > 1 else ""
+    return f"{op.name}({arguments}) -> ({', '.join(['Tensor'] * len(op.outputs))})"
 
 
 def _with_defaults(op: Op, implementation: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,44 +83,25 @@ def _kernel(op: Op, *arguments: Any) -> Any:
     return _native.run(Library(_export, allocate, DTYPES, stream, False), op.name, *arguments)
 
 
-def _fake(op: Op, *arguments: Any) -> Any:
-    """`uw_infer` takes only numbers. With symbolic lengths it checks ranks and dtypes, on lengths of 1, and
-    the op's rule gives the shapes. An op with no rule is compiled again for each shape."""
-    inputs, options = arguments[: len(op.inputs)], arguments[len(op.inputs) :]
-    for about, x in zip(op.inputs, inputs, strict=True):
-        if x is not None and x.device != inputs[0].device:
-            raise ValueError(f"{op.name}: {about.name} is on {x.device}; expected {inputs[0].device}")
-    symbolic = any(isinstance(n, torch.SymInt) for x in inputs if x is not None for n in x.shape)
-    rule = _rules.SHAPES.get(op.name) if symbolic else None
-    stand_in = max(options[_rules.LEAST_LENGTH[op.name]], 1) if op.name in _rules.LEAST_LENGTH else 1
-
-    def describe(position: int, tensor: torch.Tensor) -> tuple[int, Shape]:
-        dtype = DTYPES.index(tensor.dtype) if tensor.dtype in DTYPES else len(DTYPES)
-        free_axes = tensor.dim() - (_rules.FIXED_LAST_AXIS.get(op.name) == position) if rule else 0
-        return dtype, tuple(stand_in if axis < free_axes else int(n) for axis, n in enumerate(tensor.shape))
-
-    described = (None if x is None else describe(position, x) for position, x in enumerate(inputs))
-    inferred = _native.infer(op.name, *described, *options)
-    shapes = rule(*inputs, *options[:-1]) if rule else [shape for _, shape in inferred]
-    outputs = [
-        inputs[0].new_empty(shape, dtype=DTYPES[dtype]) if dtype else None
-        for (dtype, _), shape in zip(inferred, shapes, strict=True)
-    ]
-    return outputs[0] if op.output_count == 1 else tuple(outputs)
-
-
 def _save(op: Op, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
     tensors = inputs[: len(op.inputs)]
     ctx.shapes = [None if tensor is None else tensor.shape for tensor in tensors]
-    ctx.options = inputs[len(op.inputs) : -1]
-    ctx.save_for_backward(*(tensors[position] for position in _rules.SAVED.get(op.name, ())))
+    ctx.options = op.options_in(inputs)
+    if len(op.outputs) > 1:
+        ctx.set_materialize_grads(False)
+    if op.name in BACKWARDS and (saving := BACKWARDS[op.name].saving):
+        tensors = (*(output if len(op.outputs) > 1 else [output]), *tensors)
+        ctx.save_for_backward(*(tensors[op.positions[name]] for name in saving))
 
 
-def _backward(op: Op, ctx: Any, *grads: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-    if op.name not in _rules.GRADIENTS:
-        raise _rules.no_backward(op.name)
-    gradients = _rules.GRADIENTS[op.name](ctx, *grads, *ctx.options)
-    return (*gradients, *[None] * (len(op.options) + 1))[: len(ctx.needs_input_grad)]
+def _backward(op: Op, ctx: Any, *grads: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+    if op.name not in BACKWARDS:
+        raise no_backward(op.name)
+    given = len(ctx.needs_input_grad)  # the dispatcher leaves out absent inputs at the end
+    ctx.needs = (*ctx.needs_input_grad, *[False] * len(op.inputs))[: len(op.inputs)]
+    used = any(grad is not None for grad in grads)
+    gradients = BACKWARDS[op.name].gradients(ctx, *grads, **ctx.options) if used else ()
+    return (*gradients, *[None] * given)[:given]
 
 
 def _register(op: Op) -> None:
@@ -126,7 +109,7 @@ def _register(op: Op) -> None:
     _registry.define(_schema(op), tags=(torch.Tag.pt2_compliant_tag,))
     # For every device, so that a CPU tensor gets our message and not the dispatcher's.
     _registry.impl(op.name, _with_defaults(op, _kernel), "CompositeExplicitAutograd")
-    torch.library.register_fake(name, _with_defaults(op, _fake), lib=_registry)
+    torch.library.register_fake(name, _with_defaults(op, fake_call), lib=_registry)
     torch.library.register_autograd(
         name, partial(_backward, op), setup_context=partial(_save, op), lib=_registry
     )

@@ -15,7 +15,8 @@ def starter(*arguments: str) -> str:
 
 
 def test_every_op_has_a_starter_that_compiles(tmp_path: Path) -> None:
-    assert {op["op"] for op in json.loads(upwarp("list", "--json").stdout)} < set(EXERCISES)
+    ops = {op["op"].removesuffix("_backward") for op in json.loads(upwarp("list", "--json").stdout)}
+    assert ops < set(EXERCISES)
     starters = [starter(name) for name in EXERCISES]
     starters += [starter("transpose", f"--dtype={dtype}") for dtype in ("f16", "bf16", "u8", "c128")]
     assert all("void solution(" in text for text in starters)

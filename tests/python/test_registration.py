@@ -9,7 +9,8 @@ from typing import Any
 
 import pytest
 import torch
-from samples import SAMPLES, Sample, name_of
+from samples import SAMPLES, name_of
+from sampling import Sample
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -18,22 +19,21 @@ from upwarp import _rules, _torch
 from upwarp._ops import OPS
 
 
-def meta_inputs(sample: Sample, scale: int = 1) -> list[torch.Tensor]:
-    shapes = [[length * scale if length > 1 else 1 for length in shape] for shape in sample.shapes]
-    if (position := _rules.FIXED_LAST_AXIS.get(sample.name)) is not None:
-        shapes[position][-1] = sample.shapes[position][-1]
-    return [torch.empty(shape, dtype=sample.only_dtype, device="meta") for shape in shapes]
+def meta_inputs(sample: Sample, scale: int = 1, dtype: torch.dtype = torch.float32) -> list[torch.Tensor]:
+    def like(x: torch.Tensor) -> torch.Tensor:
+        shape = [n if n in (1, *sample.fixed_lengths) else n * scale for n in x.shape]
+        return torch.empty(shape, dtype=dtype if x.is_floating_point() else x.dtype, device="meta")
+
+    return list(map(like, sample.inputs()))
 
 
-@pytest.mark.parametrize("op", OPS)
-def test_every_op_is_bound(op: str) -> None:
-    assert op in upwarp.__all__, "give it a function in python/upwarp/_functions.py"
-    assert op in _rules.SHAPES, "give it a rule in python/upwarp/_rules.py"
-    assert op in map(name_of, SAMPLES), "give it a sample in tests/python/samples.py"
+def test_every_op_is_bound() -> None:
+    sampled = {sample.call(*meta_inputs(sample))[0] for sample in SAMPLES}
+    assert sampled == {op.removesuffix("_backward") for op in OPS}, "an op needs binding.py and samples.py"
 
 
 def test_every_function_is_documented_typed_and_sampled() -> None:
-    names = set(upwarp.__all__) - {"Buffer", "rungs"}
+    names = set(upwarp.__all__) - {"Buffer", "check", "rungs"}
     assert names == set(map(name_of, SAMPLES))
     for name in names:
         function = getattr(upwarp, name)
@@ -44,10 +44,10 @@ def test_every_function_is_documented_typed_and_sampled() -> None:
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=name_of)
 def test_fake_outputs_are_like_pytorchs(sample: Sample) -> None:
-    dtype = sample.only_dtype or torch.half
-    expected = sample.reference(*(x.to(dtype) for x in meta_inputs(sample)))
+    inputs = meta_inputs(sample, dtype=sample.only_dtype or torch.half)
+    expected = sample.reference(*inputs)
     with FakeTensorMode():
-        output = sample.ours(*(torch.empty(shape, dtype=dtype, device="cuda") for shape in sample.shapes))
+        output = sample.ours(*(torch.empty(x.shape, dtype=x.dtype, device="cuda") for x in inputs))
     assert (output.shape, output.dtype, output.device.type) == (expected.shape, expected.dtype, "cuda")
     assert output.is_contiguous()
 
@@ -73,19 +73,21 @@ def test_one_graph_serves_every_shape(sample: Sample) -> None:
     assert "torch.ops.upwarp." in graph.code
 
 
-def test_an_op_with_no_rule_still_traces(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_a_wrong_rule_for_shapes_is_caught(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.delitem(_rules.SHAPES, "transpose")
-    graph = make_fx(lambda x: upwarp.transpose(x).shape[0], tracing_mode="symbolic")(torch.empty(3, 5))
-    assert graph(torch.empty(3, 5, device="meta")) == 5
+    with pytest.raises(RuntimeError, match="transpose: its `shapes_of` rule gives"):
+        make_fx(lambda x: upwarp.transpose(x), tracing_mode="symbolic")(torch.empty(3, 5))
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=name_of)
 def test_a_gradient_is_given_or_refused_by_name(sample: Sample) -> None:
-    inputs = [x.requires_grad_(x.is_floating_point()) for x in meta_inputs(sample)]
+    inputs = meta_inputs(sample)
+    varied = [x for i, x in enumerate(inputs) if sample.has_gradient(i)] or inputs[:1]
+    varied = [x.requires_grad_(x.is_floating_point()) for x in varied]
     output = sample.ours(*inputs)
     if sample.differentiable:
-        gradients = torch.autograd.grad(output, inputs, torch.empty_like(output))
-        assert [gradient.shape for gradient in gradients] == sample.shapes
+        gradients = torch.autograd.grad(output, varied, torch.empty_like(output))
+        assert [gradient.shape for gradient in gradients] == [x.shape for x in varied]
     elif output.is_floating_point():
         with pytest.raises(NotImplementedError, match=r"upwarp has no backward for \w+:"):
             output.sum().backward()

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-import torch
 from plain_array import OldArray, PlainArray, Tensor, download, open_capsule, read, runtime
-from samples import FLOAT_SAMPLES, Sample, name_of
+from samples import FLOAT_SAMPLES, name_of
+from sampling import Sample, with_gaps
 
 import upwarp
 
@@ -21,8 +21,8 @@ def random(*shape: int) -> Any:
 @pytest.mark.parametrize("kind", [PlainArray, OldArray])
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_every_function_on_a_reversed_view_with_gaps(sample: Sample, kind: type[PlainArray]) -> None:
-    views = [random(*shape, 2)[::-1, ..., 1] for shape in sample.shapes]
-    expected = sample.reference(*(torch.from_numpy(view.astype(np.float64)) for view in views))
+    views = [with_gaps(x.flip(0)).numpy()[::-1] for x in sample.inputs()]
+    expected = sample.expected(*sample.inputs())
     values = download(sample.ours(*map(kind, views)))
     assert values.shape == expected.shape
     np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-5)

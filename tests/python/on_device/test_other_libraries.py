@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pytest
-import torch
 from cuda_tensors import needs_gpu
-from samples import FLOAT_SAMPLES, Sample, name_of
+from samples import FLOAT_SAMPLES, name_of
+from sampling import Sample
 
 import upwarp
 
@@ -17,11 +17,11 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes 
 
 
 def check(sample: Sample, upload: Any, download: Any) -> None:
-    values = [np.random.default_rng(shape).standard_normal(shape, np.float32) for shape in sample.shapes]
+    values = [x.numpy() for x in sample.inputs()]
     inputs = list(map(upload, values))
     output = sample.ours(*inputs)
     assert type(output) is type(inputs[0])
-    expected = sample.reference(*(torch.from_numpy(x).double() for x in values))
+    expected = sample.expected(*sample.inputs())
     np.testing.assert_allclose(download(output), expected, rtol=1e-5, atol=1e-5)
 
 

@@ -7,10 +7,12 @@ import torch
 from cuda_tensors import IN_SIMULATOR, exact, moved, needs_cuda_build
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from samples import filtered, gemm, grayscale
 from torch import Tensor
 
 import upwarp
+from kernels.linalg.gemm.samples import gemm
+from kernels.patterns.filter1d.peer import peer as filtered
+from kernels.patterns.grayscale.peer import peer as grayscale
 
 pytestmark = needs_cuda_build
 

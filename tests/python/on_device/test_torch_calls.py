@@ -5,9 +5,10 @@ from typing import Any
 
 import pytest
 import torch
-from cuda_tensors import IN_SIMULATOR, assert_close, exact, needs_cuda_build, needs_gpu, random
+from cuda_tensors import IN_SIMULATOR, assert_close, exact, moved, needs_cuda_build, needs_gpu, random
 from plain_array import PlainArray
-from samples import FLOAT_SAMPLES, Sample, name_of
+from samples import FLOAT_SAMPLES, name_of
+from sampling import Sample, with_gaps
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 
@@ -29,8 +30,8 @@ def either_path(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch)
 
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_values(sample: Sample, either_path: None) -> None:
-    inputs = [random(*shape, 2)[..., 1] for shape in sample.shapes]
-    assert_close(sample.ours(*inputs), sample.reference(*map(exact, inputs)))
+    inputs = sample.inputs()
+    assert_close(sample.ours(*(moved(with_gaps(x), "cuda") for x in inputs)), sample.expected(*inputs))
 
 
 def test_only_plain_calls_go_directly() -> None:
@@ -52,24 +53,60 @@ def test_a_tracer_sees_the_call() -> None:
     assert "upwarp.softmax" in make_fx(lambda x: upwarp.softmax(x))(random(3)).code
 
 
+def finite_differences(sample: Sample, inputs: list[torch.Tensor], position: int, grad: torch.Tensor) -> Any:
+    """The slope of `(output * grad).sum()` along each element of one input, in float64."""
+    step, x = 1e-6, inputs[position].double()
+
+    def total(change: torch.Tensor) -> torch.Tensor:
+        return (sample.expected(*inputs[:position], x + change, *inputs[position + 1 :]) * grad).sum()
+
+    changes = step * torch.eye(x.numel(), dtype=x.dtype).view(-1, *x.shape)
+    return torch.stack([(total(change) - total(-change)) / (2 * step) for change in changes]).view(x.shape)
+
+
 @pytest.mark.parametrize("sample", [sample for sample in FLOAT_SAMPLES if sample.differentiable], ids=name_of)
 def test_gradients(sample: Sample, either_path: None) -> None:
+    """Of all inputs together, and of each alone."""
     if sample.name == "mean" and IN_SIMULATOR:
         pytest.skip("divides with a kernel of PyTorch's")
-    inputs = [random(*shape).requires_grad_() for shape in sample.shapes]
-    exact_inputs = [exact(x).requires_grad_() for x in inputs]
-    output = sample.ours(*inputs)
-    grad = random(*output.shape)
-    expected = torch.autograd.grad(sample.reference(*exact_inputs), exact_inputs, exact(grad))
-    for ours, theirs in zip(torch.autograd.grad(output, inputs, grad), expected, strict=True):
-        assert_close(ours, theirs)
+    values = sample.inputs()
+    grad = random(*sample.expected(*values).shape)
+    varied = [i for i in range(len(values)) if sample.has_gradient(i)]
+    expected = {i: finite_differences(sample, values, i, exact(grad)) for i in varied}
+    for wanted in {tuple(varied), *((i,) for i in varied)}:
+        inputs = [moved(x, "cuda").requires_grad_(i in wanted) for i, x in enumerate(values)]
+        gradients = torch.autograd.grad(sample.ours(*inputs), [inputs[i] for i in wanted], grad)
+        for i, ours in zip(wanted, gradients, strict=True):
+            assert_close(ours, expected[i])
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("sample", [sample for sample in FLOAT_SAMPLES if sample.differentiable], ids=name_of)
+def test_gradients_are_pytorchs(sample: Sample, dtype: torch.dtype) -> None:
+    """PyTorch works in float64 on the same rounded values."""
+    dtype = sample.only_dtype or dtype
+    values = [x.cuda().to(dtype) if x.is_floating_point() else x.cuda() for x in sample.inputs()]
+    grad = random(*sample.expected(*values).shape).to(dtype)
+
+    def gradients(function: Any, dtype: torch.dtype) -> Any:
+        inputs = sample.with_gradients(
+            [x.to(dtype if x.is_floating_point() else x.dtype, copy=True) for x in values]
+        )
+        return torch.autograd.grad(function(*inputs), [x for x in inputs if x.requires_grad], grad.to(dtype))
+
+    for ours, theirs in zip(
+        gradients(sample.ours, dtype), gradients(sample.reference, torch.float64), strict=True
+    ):
+        allowed = max(2 * torch.finfo(dtype).eps, 1e-5) * max(theirs.abs().max().item(), 1)
+        torch.testing.assert_close(ours.double(), theirs, rtol=0, atol=allowed)
 
 
 def test_a_missing_backward_is_named(either_path: None) -> None:
     x = random(3).requires_grad_()
     assert not upwarp.argmax(x).requires_grad
-    with pytest.raises(NotImplementedError, match="no backward for softmax"):
-        upwarp.softmax(x).backward(x)
+    with pytest.raises(NotImplementedError, match="no backward for scan"):
+        upwarp.scan(x).backward(x)
 
 
 def test_a_tangent_is_refused_and_not_dropped() -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import pytest
 import torch
 from cuda_tensors import IN_SIMULATOR, assert_close, exact, moved, needs_cuda_build, needs_gpu, random
-from samples import FLOAT_SAMPLES, Sample, name_of
+from samples import FLOAT_SAMPLES, name_of
+from sampling import Sample, with_gaps
 from torch.utils._pytree import tree_map_only
 
 import upwarp
-from upwarp import _functions
 from upwarp._ops import OPS
 
 pytestmark = needs_cuda_build
@@ -32,15 +32,11 @@ def device() -> Iterator[str]:
 
 
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
-def test_opcheck(sample: Sample, device: str, monkeypatch: pytest.MonkeyPatch) -> None:
-    calls: list[Any] = []
-    monkeypatch.setattr(_functions, "call", lambda *call: calls.append(call) or call)
-    inputs = [
-        random(*shape, 2).to(device)[..., 1].requires_grad_(sample.differentiable) for shape in sample.shapes
-    ]
-    sample.ours(*inputs)
-    ((op, *arguments),) = calls
-    torch.library.opcheck(getattr(torch.ops.upwarp, op).default, tuple(arguments))
+def test_opcheck(sample: Sample, device: str) -> None:
+    op, arguments = sample.call(
+        *sample.with_gradients([moved(with_gaps(x), device) for x in sample.inputs()])
+    )
+    torch.library.opcheck(getattr(torch.ops.upwarp, op).default, arguments)
 
 
 def layer(library: Any, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> Any:
@@ -77,12 +73,12 @@ def test_compile_into_cuda_graphs() -> None:
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_graph_capture(sample: Sample) -> None:
     """On a stream that upwarp has not seen, with no call to warm up."""
-    inputs = [torch.zeros(*shape, 2, device="cuda")[..., 1] for shape in sample.shapes]
+    inputs = [moved(with_gaps(x), "cuda") for x in sample.inputs()]
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=torch.cuda.Stream()):
         output = sample.ours(*inputs)
-    for _ in range(2):
-        for x in inputs:
-            x.normal_()
+    for seed in (1, 2):
+        for x, values in zip(inputs, sample.inputs(seed), strict=True):
+            x.copy_(values)
         graph.replay()
-        assert_close(output, sample.reference(*map(exact, inputs)))
+        assert_close(output, sample.expected(*sample.inputs(seed)))

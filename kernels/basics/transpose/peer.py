@@ -1,0 +1,5 @@
+from torch import Tensor
+
+
+def peer(x: Tensor) -> Tensor:
+    return x.transpose(-1, -2).contiguous()

@@ -1,0 +1,1 @@
+from kernels.patterns.filter1d.peer import peer as peer
