@@ -3,6 +3,7 @@
 #define UPWARP_PATTERNS_H
 
 #include "context.h"
+#include "op.h"
 #include "tensor.h"
 
 typedef enum { UW_SUM, UW_PROD, UW_MEAN, UW_MIN, UW_MAX, UW_ARGMIN, UW_ARGMAX } uw_reduction;
@@ -74,5 +75,41 @@ UW_API uw_status uw_merge_pairs(uw_context *ctx, uw_tensor y, uw_tensor y_values
  * give, so ties go to the lowest index. */
 UW_API uw_status uw_topk(uw_context *ctx, uw_tensor y, uw_tensor indices, uw_tensor x, int64_t k, int axis,
                          bool largest);
+
+/** A sparse matrix in compressed sparse rows. A row's columns may be in any order, and repeated ones add up.
+ */
+typedef struct {
+    uw_tensor values;      /**< f32, one for each entry */
+    uw_tensor offsets;     /**< i32 or i64: where each row starts, and then the count of entries */
+    uw_tensor columns;     /**< i32 or i64, one for each entry */
+    uw_prepared *prepared; /**< NULL, or from uw_spmv_prepare */
+} uw_csr;
+
+/** y = a x, for f32 vectors. Results repeat bit for bit. An unprepared matrix needs 12 bytes of workspace for
+ * each 1792 rows and entries. Its bad offsets or columns spoil `y`, and uw_context_check reports them. */
+UW_API uw_status uw_spmv(uw_context *ctx, uw_tensor y, uw_csr a, uw_tensor x);
+
+/** Checks a matrix, and copies it to a faster format if one suits its rows. It allocates and waits. The three
+ * arrays must then stay as they are, until uw_prepared_destroy(a->prepared). The copy takes about 4 to 12
+ * bytes for each entry, and making it up to 60. Where that memory is lacking, no copy is made. */
+UW_API uw_status uw_spmv_prepare(uw_context *ctx, uw_csr *a, int64_t column_count);
+
+/** A directed graph in CSR: the edges from vertex v lead to columns[offsets[v]] up to columns[offsets[v + 1]
+ * - 1]. `offsets` is i32 or i64 and `columns` is i32. With the incoming edges too, the large levels of a
+ * search cost far less: give them in the same form, or say that every edge has its reverse. Neither is
+ * checked. */
+typedef struct {
+    uw_tensor offsets, columns;
+    uw_tensor in_offsets, in_columns; /**< may be absent */
+    bool symmetric;
+} uw_graph;
+
+/** Breadth-first search. `levels` (i32) gets each vertex's distance from `source` in edges, or -1 if there is
+ * no path. Bad offsets, and a bad column that the search meets, are errors for uw_context_check. The
+ * workspace is 8.25 bytes a vertex, or 16.25 with i64 offsets. */
+UW_API uw_status uw_bfs(uw_context *ctx, uw_tensor levels, uw_graph graph, int64_t source);
+
+/** A search from each of `sources`, an i32 vector in GPU memory, in turn. `levels` has a row for each. */
+UW_API uw_status uw_bfs_each(uw_context *ctx, uw_tensor levels, uw_graph graph, uw_tensor sources);
 
 #endif

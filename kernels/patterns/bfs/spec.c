@@ -1,0 +1,166 @@
+#include "harness/spec.h"
+
+#include "bfs.h"
+#include "harness/sparse.h"
+#include "spec_graphs.h"
+
+static int64_t searches_of(const problem *p) { return p->rank > 2 ? p->shape[2] : 1; }
+
+/* In a "far" graph, vertex 0 has all but the last few edges and none leads to it. So a search uses the end of
+ * a huge array, and the reference is quick. */
+enum { FAR_DEGREE = 4 };
+
+static void describe(problem *p) {
+    int64_t n = p->shape[0], edges = p->shape[1];
+    for (int t = OFFSETS; t <= (has_word(p, "incoming") ? IN_COLUMNS : COLUMNS); t++) {
+        bool is_offsets = t == OFFSETS || t == IN_OFFSETS;
+        p->tensors[t] = is_offsets ? uw_vector(NULL, p->dtype, n + 1) : uw_vector(NULL, UW_I32, edges);
+        p->recipes[t].kind = GIVEN;
+    }
+    if (p->rank > 2) {
+        p->tensors[SOURCES] = uw_vector(NULL, UW_I32, searches_of(p));
+        p->recipes[SOURCES].kind = GIVEN;
+    }
+    if (has_word(p, "far")) use_integers(p, COLUMNS, 1, n - 1);
+    p->options[SYMMETRIC] = !has_word(p, "directed");
+}
+
+static int64_t given_at(const problem *p, int tensor, int64_t i) {
+    const recipe *r = &p->recipes[tensor];
+    if (r->kind != GIVEN) return (int64_t)input_value(p, tensor, i);
+    return r->dtype == UW_I64 ? ((const int64_t *)r->given)[i] : ((const int32_t *)r->given)[i];
+}
+
+static void find_levels(const problem *p, int64_t source, int32_t *levels) {
+    int32_t *queue = allocate(p->shape[0], sizeof *queue);
+    for (int64_t v = 0; v < p->shape[0]; v++) levels[v] = v == source ? 0 : -1;
+    queue[0] = (int32_t)source;
+    for (int64_t head = 0, tail = 1; head < tail; head++) {
+        int32_t from = queue[head];
+        for (int64_t e = given_at(p, OFFSETS, from), end = given_at(p, OFFSETS, from + 1); e < end; e++) {
+            int64_t to = given_at(p, COLUMNS, e);
+            if (levels[to] >= 0) continue;
+            levels[to] = levels[from] + 1;
+            queue[tail++] = (int32_t)to;
+        }
+    }
+    free(queue);
+}
+
+static void set_offset(const problem *p, void *offsets, int64_t v, int64_t offset) {
+    if (p->dtype == UW_I64)
+        ((int64_t *)offsets)[v] = offset;
+    else
+        ((int32_t *)offsets)[v] = (int32_t)offset;
+}
+
+static void build_csr(const problem *p, pairs edges, void *offsets, int32_t *columns) {
+    int64_t n = p->shape[0];
+    int32_t *narrow = allocate(n + 1, sizeof *narrow);
+    csr_from_pairs(edges, n, false, narrow, columns);
+    for (int64_t v = 0; v <= n; v++) set_offset(p, offsets, v, narrow[v]);
+    free(narrow);
+}
+
+static int64_t degree_of(const problem *p, int64_t v) {
+    return given_at(p, OFFSETS, v + 1) - given_at(p, OFFSETS, v);
+}
+
+/* At random, from those that the best-connected vertex reaches: in these graphs, the largest component. */
+static void pick_sources(const problem *p, int32_t *sources) {
+    int64_t n = p->shape[0], hub = 0;
+    for (int64_t v = 0; v < n; v++) hub = degree_of(p, v) > degree_of(p, hub) ? v : hub;
+    int32_t *levels = allocate(n, sizeof *levels);
+    find_levels(p, hub, levels);
+    uint64_t seed = p->recipes[SOURCES].seed;
+    for (int64_t picked = 0; picked < searches_of(p); picked += levels[sources[picked]] >= 0)
+        sources[picked] = (int32_t)(scramble(seed++) % (uint64_t)n);
+    free(levels);
+}
+
+static void build(const problem *p, void *const *arrays) {
+    int64_t n = p->shape[0], edges = p->shape[1];
+    if (n == 0) return;
+    if (has_word(p, "far")) {
+        for (int64_t v = 1; v <= n; v++) set_offset(p, arrays[OFFSETS], v, edges - FAR_DEGREE * (n - v));
+        return;
+    }
+    int32_t *starts = allocate(edges, sizeof *starts), *ends = allocate(edges, sizeof *ends);
+    draw_edges(p, starts, ends);
+    build_csr(p, (pairs){edges, starts, ends}, arrays[OFFSETS], arrays[COLUMNS]);
+    if (arrays[IN_OFFSETS])
+        build_csr(p, (pairs){edges, ends, starts}, arrays[IN_OFFSETS], arrays[IN_COLUMNS]);
+    free(starts);
+    free(ends);
+    if (arrays[SOURCES]) pick_sources(p, arrays[SOURCES]);
+}
+
+static void *solve(const problem *p) {
+    int64_t n = p->shape[0], searches = n ? searches_of(p) : 0;
+    int32_t *levels = allocate(searches * n, sizeof *levels);
+#pragma omp parallel for if (p->shape[1] > MOST_ON_HOST)
+    for (int64_t i = 0; i < searches; i++)
+        find_levels(p, p->rank > 2 ? given_at(p, SOURCES, i) : (int64_t)p->options[SOURCE], levels + i * n);
+    return levels;
+}
+
+static expectation expect(const problem *p, const int64_t *index, memo *memos) {
+    (void)memos;
+    const int32_t *levels = p->solution;
+    return (expectation){levels[p->rank > 2 ? index[0] * p->shape[0] + index[1] : index[0]]};
+}
+
+/* For each vertex, its level, its offset, and the one column that reaches it. */
+static cost cost_of(const problem *p) {
+    double for_each_vertex = (double)(2 * sizeof(int32_t) + uw_dtype_size(p->dtype));
+    return (cost){.bytes = (double)p->shape[0] * for_each_vertex, .jobs = (int)searches_of(p)};
+}
+
+static const case_line cases[] = {
+    {"0..2x0"},
+    {"1..3x1..3", .dtypes = I32},
+    {"31..33x200", .dtypes = I32},
+    {"?90x?400", .dtypes = I32},
+    {"?90x?400", .flavour = "directed"},
+    {"?90x?400", .flavour = "directed incoming"},
+    {"40x90x0..1", .dtypes = I32},
+    {"9x30x2", .flavour = "directed incoming", .dtypes = I32, .every_view = true},
+    {"12x11", "source=5", .flavour = "directed path incoming", .dtypes = I32},
+    {"20x38", .flavour = "path"},
+    {"100x300x1", .flavour = "road"},
+    {"300x598", "source=7", .flavour = "star"},
+    {"2500x2499", .flavour = "directed star", .dtypes = I32},
+    {"600x4000x2", .dtypes = I32},
+    {"6000x30000x2", .dtypes = I32},
+    {"6000x30000", .flavour = "directed incoming", .dtypes = I64},
+    {"100x2000", .flavour = "path", .dtypes = I32},
+    {"6400x25600x1", .flavour = "road", .dtypes = I32}, /* wider than one block keeps */
+    {"1200x6000", "source=1", .flavour = "directed far", .dtypes = I64},
+    {"100003x3000001x8", .tier = LARGE},
+    {"100003x1000003x4", .flavour = "directed", .dtypes = I32, .tier = LARGE},
+    {"100003x1000003x4", .flavour = "directed incoming", .dtypes = I32, .tier = LARGE, .every_view = true},
+    {"250000x750000x4", .flavour = "road", .tier = LARGE},
+    {"5000x9998", .flavour = "path", .dtypes = I32, .tier = LARGE},
+    {"200000x399998", "source=7", .flavour = "star", .dtypes = I32, .tier = LARGE},
+    {"100000x2147783648", "source=1", .flavour = "directed far", .dtypes = I64, .tier = HUGE},
+    {"4194304x134217728x16", .dtypes = I32, .tier = SCOREBOARD, .label = "rmat scale22 degree16"},
+    {"4194304x12582912x2", .flavour = "road", .dtypes = I32, .tier = SCOREBOARD, .label = "road 2048x2048"},
+    {NULL},
+};
+
+const spec bfs_spec = {
+    .shape_form = "VERTICESxEDGES, or VERTICESxEDGESxSOURCES",
+    .least_rank = 2,
+    .most_rank = 3,
+    .gpu_shape = "1048576x33554432",
+    .simulator_shape = "1024x16384",
+    .describe = describe,
+    .build = build,
+    .solve = solve,
+    .expect = expect,
+    .cost = cost_of,
+    .cases = cases,
+    .exercise = {{"n", "m"},
+                 {"levels[v] is the fewest edges from vertex 0 to v, or -1; the graph is undirected, and v's "
+                  "neighbours are columns[offsets[v]] to columns[offsets[v + 1] - 1]"}},
+};
