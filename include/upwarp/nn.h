@@ -18,6 +18,42 @@ UW_API uw_status uw_log_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, int a
 UW_API uw_status uw_masked_softmax(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor mask, int axis,
                                    double scale, bool log);
 
+/** The gradient of uw_masked_softmax, from its output `y`. An additive mask's gradient is dx / scale. `dx`
+ * may be `dy`. */
+UW_API uw_status uw_softmax_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor y, int axis,
+                                     double scale, bool log);
+
+/** y = (x - mean) / sqrt(variance + eps) * weight + bias over the last `axes` axes, for f32, f16 or bf16.
+ * `weight` and `bias` have the shape of those axes and the dtype of `x`, or are absent. `y` may be `x`. */
+UW_API uw_status uw_layernorm(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor weight, uw_tensor bias,
+                              int axes, double eps);
+
+/** uw_layernorm of x + residual, with what training needs. `sum` is that sum, and may be `residual`. `mean`
+ * and `rstd` = 1 / sqrt(variance + eps) are f32, with the shape of the other axes. All but `y` and `x` may be
+ * absent, and `sum` must be if `residual` is. */
+UW_API uw_status uw_add_layernorm(uw_context *ctx, uw_tensor y, uw_tensor sum, uw_tensor mean, uw_tensor rstd,
+                                  uw_tensor x, uw_tensor weight, uw_tensor bias, uw_tensor residual, int axes,
+                                  double eps);
+
+/** The gradients of uw_add_layernorm; leave absent those that are not wanted. After a residual, `x` is the
+ * sum, `dsum` is its gradient from elsewhere (or absent), and `dx` is the residual's gradient too. `dx` may
+ * be `dy` or `dsum`. */
+UW_API uw_status uw_layernorm_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dbias,
+                                       uw_tensor dy, uw_tensor x, uw_tensor mean, uw_tensor rstd,
+                                       uw_tensor weight, uw_tensor dsum, int axes);
+
+/** y = x / sqrt(mean(x^2) + eps) * weight, otherwise as uw_layernorm. An `eps` of NaN stands for 2^-23. */
+UW_API uw_status uw_rmsnorm(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor weight, int axes,
+                            double eps);
+
+/** uw_rmsnorm of x + residual, as uw_add_layernorm. `rstd` is 1 / sqrt(mean(sum^2) + eps). */
+UW_API uw_status uw_add_rmsnorm(uw_context *ctx, uw_tensor y, uw_tensor sum, uw_tensor rstd, uw_tensor x,
+                                uw_tensor weight, uw_tensor residual, int axes, double eps);
+
+/** The gradients of uw_add_rmsnorm, as uw_layernorm_backward. */
+UW_API uw_status uw_rmsnorm_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dy,
+                                     uw_tensor x, uw_tensor rstd, uw_tensor weight, uw_tensor dsum, int axes);
+
 /** What uw_normalize divides by: the sum of |x| or the root of the sum of squares along an axis, or that root
  * over the whole tensor. */
 typedef enum { UW_NORM_L1, UW_NORM_L2, UW_NORM_FROBENIUS } uw_norm;
@@ -151,8 +187,9 @@ typedef struct {
 } uw_batchnorm_layer;
 
 /** y = (x - mean) / sqrt(variance + eps) * weight + bias for each channel of x[N, C, ...], for f32, f16 or
- * bf16, contiguous or channels-last. Training takes the batch's statistics, and moves the running ones towards
- * its mean and unbiased variance. The optional f32 [C] `mean` and `inv_std` are for the backward pass. */
+ * bf16, contiguous or channels-last. Training takes the batch's statistics, and moves the running ones
+ * towards its mean and unbiased variance. The optional f32 [C] `mean` and `inv_std` are for the backward
+ * pass. */
 UW_API uw_status uw_batchnorm(uw_context *ctx, uw_tensor y, uw_tensor mean, uw_tensor inv_std, uw_tensor x,
                               const uw_batchnorm_layer *layer);
 
@@ -161,5 +198,22 @@ UW_API uw_status uw_batchnorm(uw_context *ctx, uw_tensor y, uw_tensor mean, uw_t
 UW_API uw_status uw_batchnorm_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dbias,
                                        uw_tensor dy, uw_tensor x, uw_tensor mean, uw_tensor inv_std,
                                        uw_tensor weight, bool training);
+
+/** How a convolution's window slides. A pair is {height, width}. PyTorch's defaults are
+ * `{{1, 1}, {0, 0}, {1, 1}, 1}`. */
+typedef struct {
+    int stride[2], padding[2], dilation[2];
+    int groups; /**< each filter reads one of this many runs of channels; C for a depthwise convolution */
+} uw_conv2d_options;
+
+/** Slides the filters weight[K, C / groups, R, S] over x[N, C, H, W] and adds the optional bias[K], giving
+ * y[N, K, P, Q], for f32 (never TF32), f16 or bf16. 16-bit floats are fastest with channels-last strides. */
+UW_API uw_status uw_conv2d(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor weight, uw_tensor bias,
+                           uw_conv2d_options options);
+
+/** The gradients of `uw_conv2d`, each optional. The padding of `dy` counts as zeros, so an infinite weight
+ * gives NaN at the edges of `dx`. */
+UW_API uw_status uw_conv2d_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dbias,
+                                    uw_tensor dy, uw_tensor x, uw_tensor weight, uw_conv2d_options options);
 
 #endif
