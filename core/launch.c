@@ -1,9 +1,9 @@
-/* Launches that need more than <<<>>>: clusters, large shared memory, an early start, tensor maps. */
+/* Launches that need more than <<<>>>: clusters, large shared memory, an early start. */
 #include "core/context.h"
 
 enum { DEFAULT_SHARED_BYTES = 48 * 1024, PORTABLE_CLUSTER = 8 };
 
-static bool going_well(const uw_job *job, cudaError_t error, const char *doing) {
+bool uw_going_well(const uw_job *job, cudaError_t error, const char *doing) {
     if (job->ctx->launch_status == UW_OK) job->ctx->launch_status = uw_from_cuda(error, doing);
     return job->ctx->launch_status == UW_OK;
 }
@@ -18,7 +18,7 @@ static uw_prepared_kernel *prepare(const uw_job *job, const void *kernel, uw_gri
             cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)grid.shared_bytes);
     if (grid.cluster && error == cudaSuccess)
         error = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
-    *slot = (uw_prepared_kernel){going_well(job, error, "preparing a kernel") ? kernel : NULL,
+    *slot = (uw_prepared_kernel){uw_going_well(job, error, "preparing a kernel") ? kernel : NULL,
                                  grid.shared_bytes, 0};
     return slot;
 }
@@ -47,7 +47,7 @@ void uw_launch(const uw_job *job, const void *kernel, uw_grid grid, void **argum
         attributes[config.numAttrs++] =
             (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1};
-    going_well(job, cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
+    uw_going_well(job, cudaLaunchKernelExC(&config, kernel, arguments), "launching a kernel");
 }
 
 int uw_resident_clusters(const uw_job *job, const void *kernel, uw_grid grid) {
@@ -56,54 +56,8 @@ int uw_resident_clusters(const uw_job *job, const void *kernel, uw_grid grid) {
         cudaLaunchAttribute attribute;
         grid.blocks = grid.cluster;
         cudaLaunchConfig_t config = configure(job, grid, &attribute);
-        going_well(job, cudaOccupancyMaxActiveClusters(&slot->resident_clusters, kernel, &config),
-                   "counting clusters");
+        uw_going_well(job, cudaOccupancyMaxActiveClusters(&slot->resident_clusters, kernel, &config),
+                      "counting clusters");
     }
     return slot->resident_clusters;
-}
-
-/* The encoder is a driver function. Asking the runtime for it keeps libcuda off our link line. */
-static bool find_encoder(const uw_job *job) {
-    void **encoder = (void **)&job->ctx->encode_tensor_map;
-    if (*encoder) return true;
-    const char *name = "cuTensorMapEncodeTiled";
-#if CUDART_VERSION >= 12050
-    enum { FIRST_WITH_TENSOR_MAPS = 12000 };
-    cudaError_t error =
-        cudaGetDriverEntryPointByVersion(name, encoder, FIRST_WITH_TENSOR_MAPS, cudaEnableDefault, NULL);
-#else
-    cudaError_t error = cudaGetDriverEntryPoint(name, encoder, cudaEnableDefault, NULL);
-#endif
-    return going_well(job, error || *encoder ? error : cudaErrorSymbolNotFound,
-                      "finding the tensor map encoder");
-}
-
-CUtensorMap uw_tensor_map(const uw_job *job, const uw_tensor *tensor, int box_rows) {
-    /* The TMA unit only moves our elements, so all it needs to know is their size. */
-    static const CUtensorMapDataType of_size[] = {[1] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-                                                  [2] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                                                  [4] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
-                                                  [8] = CU_TENSOR_MAP_DATA_TYPE_UINT64};
-    size_t size = uw_dtype_size(tensor->dtype);
-    uw_rows rows = uw_rows_of(tensor);
-    cuuint64_t height = tensor->shape[tensor->rank - 2], pitch = rows.pitch * size;
-    cuuint64_t shape[] = {rows.length, height, tensor->shape[0]}, strides[] = {pitch, height * pitch};
-    cuuint32_t box[] = {UW_BOX_BYTES / size, box_rows, 1}, steps[] = {1, 1, 1};
-
-    CUtensorMap map = {0};
-    if (!find_encoder(job)) return map;
-    CUresult result =
-        job->ctx->encode_tensor_map(&map, of_size[size], tensor->rank, tensor->data, shape, strides, box,
-                                    steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                    CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-    going_well(job, result == CUDA_SUCCESS ? cudaSuccess : cudaErrorInvalidValue, "encoding a tensor map");
-    return map;
-}
-
-const char *uw_too_big_for_tensor_maps(const uw_job *job) {
-    enum { LONGEST = INT32_MAX - 1024 }; /* leaves room for the tile that hangs over the edge */
-    for (int t = 0; t < UW_MAX_TENSORS; t++)
-        for (int i = 0; i < job->tensors[t].rank; i++)
-            if (job->tensors[t].shape[i] > LONGEST) return "TMA coordinates have 32 bits";
-    return NULL;
 }

@@ -127,6 +127,10 @@ typedef struct {
     uint8_t data_type;     // a CUtensorMapDataType
     uint8_t swizzle_bytes; // 0, 32, 64 or 128
     bool fills_with_nan;
+    // In im2col mode, which has four axes, a box is box[1] pixels of box[0] channels. The windows' corners
+    // run from `lower` to the image's last pixel plus `upper`, across and then down.
+    bool is_im2col;
+    int8_t lower[2], upper[2];
 } TensorMap;
 
 // ---- The report

@@ -30,6 +30,14 @@ DEVICE void store_fragments(uint32_t row, four_fragments f) {
                             : "memory"));
 }
 
+// The same with each fragment transposed: lane l names where column l % 8 of fragment l / 8 goes.
+DEVICE void store_fragments_transposed(uint32_t row, four_fragments f) {
+    SINCE_SM90(
+        asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+                     "r"(f.at[0]), "r"(f.at[1]), "r"(f.at[2]), "r"(f.at[3])
+                     : "memory"));
+}
+
 #define MMA_16x8x16(type)                                                                                    \
     asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32"                                        \
         " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                   \

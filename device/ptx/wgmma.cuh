@@ -36,11 +36,16 @@ template <int REGISTERS> DEVICE void grow_registers_to() {
     ONLY_SM90(asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS)));
 }
 
-// Describes an operand made of swizzled rows of 128 bytes. Groups of 8 rows are 1024 bytes apart. Where the
-// rows run along M or N rather than K, the next 64 of those are `next_box` bytes on.
-DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box) {
-    constexpr uint64_t NEXT_GROUP = 1024, SWIZZLE_128 = 1;
-    return (address & 0x3ffff) >> 4 | next_box >> 4 << 16 | NEXT_GROUP >> 4 << 32 | SWIZZLE_128 << 62;
+// A barrier for one warpgroup. Barrier 0 is __syncthreads's.
+DEVICE void warpgroup_sync(int warpgroup) {
+    asm volatile("bar.sync %0, %1;" ::"r"(warpgroup + 1), "n"(WARPGROUP) : "memory");
+}
+
+// Describes an operand made of swizzled rows of 128 bytes. Groups of 8 rows are `next_group` bytes apart.
+// Where the rows run along M or N rather than K, the next 64 of those are `next_box` bytes on.
+DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t next_group = 1024) {
+    constexpr uint64_t SWIZZLE_128 = 1;
+    return (address & 0x3ffff) >> 4 | next_box >> 4 << 16 | next_group >> 4 << 32 | SWIZZLE_128 << 62;
 }
 
 // The instruction names every one of its up to 128 sums.

@@ -8,7 +8,7 @@
 
 typedef struct {
     // Which operands these are. The first is the target's address, so zero means none.
-    uint8_t source, size, coordinates, mbarrier, targets;
+    uint8_t source, size, coordinates, mbarrier, tap, targets;
     uint8_t rank; // of the tensor, if there is one
     bool to_global, reduces;
     Reduction reduction;
@@ -92,8 +92,29 @@ static void move_run(Transfer *transfer, Space space, uint64_t address, uint32_t
 }
 
 static uint32_t box_steps(const TensorMap *map, unsigned axis) {
-    uint32_t stride = axis ? map->element_stride[axis] : 1;
+    uint32_t stride = axis && !map->is_im2col ? map->element_stride[axis] : 1;
     return (map->box[axis] + stride - 1) / stride;
+}
+
+// Where a row of the box lies along each outer axis of the tensor.
+static void locate_row(const Transfer *transfer, const int64_t *corner, uint32_t row, int64_t *index) {
+    const TensorMap *map = &transfer->map;
+    int64_t rest = row;
+    for (unsigned axis = 1; axis < map->rank; axis++) {
+        int64_t stride = map->element_stride[axis], first = corner[axis], count = box_steps(map, axis);
+        if (map->is_im2col && axis == map->rank - 1U) {
+            count = INT64_MAX;
+        } else if (map->is_im2col) { // the windows wrap round to the next row, and to the next image
+            int64_t lower = map->lower[axis - 1], end = (int64_t)map->size[axis] + map->upper[axis - 1];
+            if (first < lower || first >= end || (first - lower) % stride)
+                reject(transfer, "out_of_bounds", "the first pixel is not the corner of a window");
+            rest += (first - lower) / stride;
+            count = (end - lower + stride - 1) / stride;
+            first = lower + (uint8_t)operand_value(transfer, transfer->copy->tap + axis - 1);
+        }
+        index[axis] = first + rest % count * stride;
+        rest /= count;
+    }
 }
 
 // Row by row. What lies outside the tensor is filled in by a load, and dropped by a store.
@@ -120,11 +141,11 @@ static void move_box(Transfer *transfer, bool writes) {
     for (uint32_t row = 0; first < end && row < transfer->size / row_bytes; row++) {
         uint64_t address = map->address + (uint64_t)(first * element);
         bool is_inside = true;
-        for (uint32_t axis = 1, rest = row; axis < map->rank; rest /= box_steps(map, axis++)) {
-            uint64_t index =
-                (uint64_t)corner[axis] + (uint64_t)(rest % box_steps(map, axis)) * map->element_stride[axis];
-            is_inside &= index < map->size[axis];
-            address += index * map->stride[axis - 1];
+        int64_t index[TENSOR_MAX_RANK];
+        locate_row(transfer, corner, row, index);
+        for (unsigned axis = 1; axis < map->rank; axis++) {
+            is_inside &= (uint64_t)index[axis] < map->size[axis];
+            address += (uint64_t)index[axis] * map->stride[axis - 1];
         }
         if (!is_inside) continue;
         Access access;
@@ -150,6 +171,9 @@ static uint64_t read_map(Transfer *transfer) {
         reject(transfer, "uninitialized", "cuTensorMapEncodeTiled did not make this tensor map");
     if (map->rank != transfer->copy->rank)
         reject(transfer, "out_of_bounds", text("the tensor map has %u dimensions", map->rank));
+    if (map->is_im2col != (transfer->copy->tap != 0))
+        reject(transfer, "out_of_bounds",
+               "the instruction and its tensor map must both be im2col, or neither");
     if (map->data_type >= COUNT_OF(types))
         reject(transfer, "unsupported", "tensor maps that round to TF32 are not simulated");
     if (map->swizzle_bytes && map->swizzle_bytes != map->box[0] * map->element_bytes)
@@ -277,7 +301,15 @@ static void tensor_operand(Decoder *decoder, BulkCopy *copy) {
     for (uint32_t axis = 0; axis < list->count; axis++) add_term(decoder, &list->items[axis], S32, false);
 }
 
-// copy = target "," source ("," size)? ("," mbarrier)? ("," mask)? ("," policy)?
+// tap = "{" right "," down "}"
+static void tap_operand(Decoder *decoder, BulkCopy *copy) {
+    const Term *list = next_term(decoder);
+    require(decoder, list->kind == TERM_LIST && list->count == 2);
+    copy->tap = next_operand(decoder);
+    for (uint32_t axis = 0; axis < list->count; axis++) add_term(decoder, &list->items[axis], U16, false);
+}
+
+// copy = target "," source ("," size)? ("," mbarrier)? ("," tap)? ("," mask)? ("," policy)?
 void decode_bulk_copy(Decoder *decoder) {
     if (decode_group_control(decoder, 1 << BULK_READ_GROUPS | !take(decoder, "read") << BULK_WRITE_GROUPS))
         return;
@@ -305,6 +337,7 @@ void decode_bulk_copy(Decoder *decoder) {
         address(decoder, from);
     if (!copy->rank) copy->size = next_operand(decoder), source(decoder, U32);
     if (!copy->to_global) copy->mbarrier = next_operand(decoder), address(decoder, SHARED);
+    if (copy->rank == 4 && !copy->to_global && take(decoder, "im2col")) tap_operand(decoder, copy);
     if (take(decoder, "multicast::cluster")) copy->targets = next_operand(decoder), source(decoder, B16);
     decoder->next_term += has_policy;
     decoder->in->execute = execute_bulk_copy;

@@ -77,6 +77,35 @@ static CUresult encode_tiled(CUtensorMap *result, CUtensorMapDataType type, cuui
     return CUDA_SUCCESS;
 }
 
+static CUresult encode_im2col(CUtensorMap *result, CUtensorMapDataType type, cuuint32_t rank, void *data,
+                              const cuuint64_t *sizes, const cuuint64_t *strides, const int *lower,
+                              const int *upper, cuuint32_t channels, cuuint32_t pixels,
+                              const cuuint32_t *steps, CUtensorMapInterleave interleave,
+                              CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                              CUtensorMapFloatOOBfill fill) {
+    enum { MOST_PIXELS = 1024 };
+    if (rank != 4) {
+        fail_as_unsupported("an im2col tensor map that does not have four dimensions");
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    CUresult status =
+        encode_tiled(result, type, rank, data, sizes, strides, (cuuint32_t[]){channels, 1, 1, 1}, steps,
+                     interleave, swizzle, promotion, fill);
+    if (status != CUDA_SUCCESS) return status;
+    if (!lower || !upper || !is_from_1_to(pixels, MOST_PIXELS)) return CUDA_ERROR_INVALID_VALUE;
+    TensorMap *map = (TensorMap *)result;
+    map->is_im2col = true;
+    map->box[1] = (uint16_t)pixels;
+    for (int i = 0; i < 2; i++) {
+        map->lower[i] = (int8_t)lower[i];
+        map->upper[i] = (int8_t)upper[i];
+        if (map->lower[i] != lower[i] || map->upper[i] != upper[i] ||
+            (int64_t)sizes[i + 1] + upper[i] <= lower[i])
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult replace_address(CUtensorMap *encoded, void *data) {
     if (!is_aligned(encoded, MAP_ALIGNMENT) || !is_aligned(data, TMA_ALIGNMENT))
         return CUDA_ERROR_INVALID_VALUE;
@@ -91,6 +120,7 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **function, 
     REQUIRE_VALID(name && function && version <= CUDART_VERSION && flags <= cudaEnablePerThreadDefaultStream);
     *function = NULL;
     if (strcmp(name, "cuTensorMapEncodeTiled") == 0) *function = encode_tiled;
+    if (strcmp(name, "cuTensorMapEncodeIm2col") == 0) *function = encode_im2col;
     if (strcmp(name, "cuTensorMapReplaceAddress") == 0) *function = replace_address;
     if (outcome) *outcome = *function ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
     return *function ? cudaSuccess : fail_as_unsupported(text("the driver's function %s", name));

@@ -1,0 +1,29 @@
+// TMA on tensors of four axes: see core/image_maps.h. Coordinates go from the innermost axis outwards.
+#pragma once
+
+#include "core/image_maps.h"
+#include "device/ptx/tma.cuh"
+
+DEVICE void tma_load(uint32_t to, const CUtensorMap *map, int4 at, uint32_t barrier) {
+    SINCE_SM90(asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                            " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+                            "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier)
+                            : "memory"));
+}
+
+// `at` is the first window's corner. Each row of the box comes from `right` and `down` of a window's corner.
+DEVICE void tma_load_patches(uint32_t to, const CUtensorMap *map, int4 at, uint16_t right, uint16_t down,
+                             uint32_t barrier) {
+    SINCE_SM90(
+        asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                     " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};" ::"r"(to),
+                     "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier), "h"(right), "h"(down)
+                     : "memory"));
+}
+
+DEVICE void tma_store(const CUtensorMap *map, int4 at, uint32_t from) {
+    SINCE_SM90(asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group"
+                            " [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
+                            "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(from)
+                            : "memory"));
+}
