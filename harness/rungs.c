@@ -73,7 +73,7 @@ uw_status ready_rung(session *s, trial *t, const char *rung, uw_plan *plan) {
     return status;
 }
 
-verdict check_rung(session *s, trial *t, const char *rung, const char **ran) {
+static verdict run_rung(session *s, trial *t, const char *rung, const char **ran) {
     uw_plan plan = {0};
     uw_status status = ready_rung(s, t, rung, &plan);
     *ran = plan.rung;
@@ -88,5 +88,14 @@ verdict check_rung(session *s, trial *t, const char *rung, const char **ran) {
     }
     verdict v = run_in_workspace(s, t, memory, plan.workspace_bytes);
     cudaFree(memory);
+    return v;
+}
+
+verdict check_rung(session *s, trial *t, const char *rung, const char **ran) {
+    verdict v = run_rung(s, t, rung, ran);
+    bool reported = v.outcome != CRASHED && uw_context_check(s->ctx) != UW_OK;
+    if (v.outcome != PASSED || reported == t->problem.has_bad_data) return v;
+    v.outcome = FAILED;
+    snprintf(v.why, sizeof v.why, "%s", reported ? uw_error_message() : "its bad data was not reported");
     return v;
 }

@@ -49,6 +49,7 @@ typedef struct {
     const char *flavour, *label;
     tier tier;
     bool from_graph;
+    bool has_bad_data; /* such as an index out of range, which uw_context_check must then report */
     bool any_order;    /* the tolerance allows sums in any order, even one term at a time */
     int in_place;      /* the input that is also the output, or 0 */
     unsigned unwanted; /* bit t leaves out the optional output t; `describe` sets it */
