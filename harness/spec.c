@@ -45,6 +45,12 @@ double input_value(const problem *p, int tensor, int64_t number) {
     return number_in(input_element(p, tensor, number), p->tensors[tensor].dtype);
 }
 
+double input_at(const problem *p, int tensor, const int64_t *index) {
+    uw_dtype dtype = p->tensors[tensor].dtype;
+    return number_in(element_at(&p->recipes[tensor], (int)uw_dtype_size(dtype), offset_of(p, tensor, index)),
+                     dtype);
+}
+
 void *dense_array(const problem *p, int tensor, const char *storage) {
     int64_t count = uw_count(&p->tensors[tensor]);
     size_t size = uw_dtype_size(p->tensors[tensor].dtype);

@@ -142,7 +142,10 @@ void index_of(const uw_tensor *tensor, int64_t number, int64_t *index);
 element input_element(const problem *p, int tensor, int64_t number);
 double input_value(const problem *p, int tensor, int64_t number);
 
-/* All of them, in a dense array of the input's dtype that the caller frees. */
+/* The value of an input at one of its own indices, whatever its recipe and dtype. */
+double input_at(const problem *p, int tensor, const int64_t *index);
+
+/* All of an input's elements, in a dense array of the input's dtype that the caller frees. */
 void *input_array(const problem *p, int tensor);
 
 /* The same for a host copy of any tensor's storage, or with NULL for what its recipe says. */
