@@ -216,4 +216,63 @@ UW_API uw_status uw_conv2d(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor 
 UW_API uw_status uw_conv2d_backward(uw_context *ctx, uw_tensor dx, uw_tensor dweight, uw_tensor dbias,
                                     uw_tensor dy, uw_tensor x, uw_tensor weight, uw_conv2d_options options);
 
+/** One step of an LSTM after its matrix products, for f32, f16 or bf16. `c` is [..., hidden], and `gates` is
+ * [..., 4 hidden] in PyTorch's order: input, forget, cell, output. `hidden_gates` (like `gates`) and `bias`
+ * ([4 hidden]) are added to them if present. `summed`, if present, gets that sum for the backward pass.
+ * `next_c` may be `c`. */
+UW_API uw_status uw_lstm_cell(uw_context *ctx, uw_tensor h, uw_tensor next_c, uw_tensor summed,
+                              uw_tensor gates, uw_tensor c, uw_tensor hidden_gates, uw_tensor bias);
+
+/** The gradients of uw_lstm_cell, where `gates` is the whole sum. `dgates` serves for each of its terms. An
+ * absent `dh` or `dnext_c` is zero, and an absent output is not computed. `dgates` may be `gates`. */
+UW_API uw_status uw_lstm_cell_backward(uw_context *ctx, uw_tensor dgates, uw_tensor dc, uw_tensor gates,
+                                       uw_tensor c, uw_tensor dh, uw_tensor dnext_c);
+
+/** Which two of a head's d values turn together as pair i. */
+typedef enum {
+    UW_ROPE_HALVES,     /**< i and i + d/2, as in GPT-NeoX and Hugging Face's Llama */
+    UW_ROPE_INTERLEAVED /**< 2i and 2i + 1, as in RoFormer and GPT-J */
+} uw_rope_pairing;
+
+/** How the frequencies are lowered for a longer context. */
+typedef enum {
+    UW_ROPE_UNSCALED,
+    UW_ROPE_LINEAR, /**< all are divided by `factor` */
+    UW_ROPE_LLAMA3  /**< the slow ones are, the fast ones are not, and those between are blended */
+} uw_rope_scaling;
+
+/** Start from uw_rope_defaults. */
+typedef struct {
+    uw_rope_pairing pairing;
+    uw_rope_scaling scaling;
+    double base;        /**< pair i turns by base^(-2i/d) radians a position */
+    int64_t rotary_dim; /**< d: only the first d values of a head turn. 0 for all of them */
+    double factor;
+    double low_freq_factor, high_freq_factor; /**< UW_ROPE_LLAMA3 blends pairs with this many turns ... */
+    double original_length;                   /**< ... in this many positions */
+} uw_rope_options;
+
+/** Base 10000, whole heads and no scaling. */
+UW_API uw_rope_options uw_rope_defaults(uw_rope_pairing pairing);
+
+/** Rotary position embedding of `x`, which is [..., tokens, heads, head_dim] in f32, f16 or bf16, with any
+ * strides. `positions` (i32 or i64) broadcasts to [..., tokens]; if absent they are 0, 1, 2 and so on. Angles
+ * are as accurate as float64's. `y` may be `x`. */
+UW_API uw_status uw_rope(uw_context *ctx, uw_tensor y, uw_tensor x, uw_tensor positions,
+                         uw_rope_options options);
+
+/** The gradient of uw_rope, which is the opposite rotation. `dx` may be `dy`. */
+UW_API uw_status uw_rope_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor positions,
+                                  uw_rope_options options);
+
+/** y[..., :] = weight[indices[...], :], for a matrix in f32, f16 or bf16 and indices in i32 or i64. An index
+ * out of range gives a row of zeros, and uw_context_check reports it. */
+UW_API uw_status uw_embedding(uw_context *ctx, uw_tensor y, uw_tensor weight, uw_tensor indices);
+
+/** Row r of `dweight` becomes the sum of the rows of `dy` whose index is r, in a fixed order. `padding_idx`,
+ * unless NULL, names a row that gets zeros; a negative one counts from the end. An index out of range is left
+ * out, and uw_context_check reports it. */
+UW_API uw_status uw_embedding_backward(uw_context *ctx, uw_tensor dweight, uw_tensor dy, uw_tensor indices,
+                                       const int64_t *padding_idx);
+
 #endif
