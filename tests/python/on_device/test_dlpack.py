@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from plain_array import OldArray, PlainArray, Tensor, download, open_capsule, read, runtime
 from samples import FLOAT_SAMPLES, name_of
-from sampling import Sample, with_gaps
+from sampling import Sample
 
 import upwarp
 
@@ -21,7 +21,7 @@ def random(*shape: int) -> Any:
 @pytest.mark.parametrize("kind", [PlainArray, OldArray])
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_every_function_on_a_reversed_view_with_gaps(sample: Sample, kind: type[PlainArray]) -> None:
-    views = [with_gaps(x.flip(0)).numpy()[::-1] for x in sample.inputs()]
+    views = [np.stack([x.numpy()[::-1]] * 2, -1).copy()[::-1, ..., 1] for x in sample.inputs()]
     expected = sample.expected(*sample.inputs())
     values = download(sample.ours(*map(kind, views)))
     assert values.shape == expected.shape
