@@ -62,7 +62,7 @@ static void options(void **state) {
     (void)state;
     INVALID(uw_softmax(current.ctx, y, x, 2), "axis is 2; expected -2 to 1");
     INVALID(uw_reduce(current.ctx, y, x, 7, 0), "kind is 7; expected 0 to 6");
-    INVALID(uw_call(current.ctx, uw_op_named("softmax"), (uw_tensor[]){y, x}, (double[]){0.5, 0}),
+    INVALID(uw_call(current.ctx, uw_op_named("softmax"), (uw_tensor[]){y, x, {0}}, (double[]){0.5, 0, 1}),
             "a whole number");
 }
 

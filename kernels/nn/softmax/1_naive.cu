@@ -28,5 +28,6 @@ RUNG(softmax_naive) = {
     .idea = "one thread per row, three passes",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS},
+    .objection = takes_no_mask,
     .launch = EACH_FLOAT(run),
 };

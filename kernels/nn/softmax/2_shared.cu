@@ -41,5 +41,6 @@ RUNG(softmax_shared) = {
     .idea = "a block per row, with trees in shared memory",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS},
+    .objection = takes_no_mask,
     .launch = EACH_FLOAT(run),
 };

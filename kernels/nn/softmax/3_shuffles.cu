@@ -30,5 +30,6 @@ RUNG(softmax_shuffles) = {
     .idea = "the trees run in registers",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS},
+    .objection = takes_no_mask,
     .launch = EACH_FLOAT(run),
 };

@@ -1,8 +1,17 @@
 // The sum need not wait for the maximum: whenever a larger value turns up, the sum so far is rescaled. That
-// leaves two passes and one reduction. A short row gets only a few threads, and shares its block.
+// leaves two passes and one reduction. A short row gets only a warp, and shares its block.
 #include "softmax.cuh"
 
 constexpr int THREADS = 256, AT_ONCE = 8;
+
+// The sum is rescaled once for all of them.
+DEVICE exp_sum with_elements(exp_sum so_far, const float (&values)[AT_ONCE]) {
+    float max = so_far.max;
+    for (float value : values) max = fmaxf(max, value);
+    float sum = so_far.sum * exp_below(so_far.max, max);
+    for (float value : values) sum += exp_below(value, max);
+    return {max, sum};
+}
 
 template <typename T, int GROUP> __global__ void softmax_online(softmax_rows<T> rows) {
     int64_t row = (int64_t)blockIdx.x * (THREADS / GROUP) + threadIdx.x / GROUP;
@@ -19,12 +28,12 @@ template <typename T, int GROUP> __global__ void softmax_online(softmax_rows<T> 
         return left;
     };
 
-    summary mine = {LOWEST, 0};
+    exp_sum mine = {LOWEST, 0};
     for (int64_t first = me; first < length; first += AT_ONCE * GROUP) {
         load_from(first);
         mine = with_elements(mine, values);
     }
-    normaliser by = normaliser_of(group_reduce<merge>(mine, GROUP), rows.log);
+    normaliser by = normaliser_of(group_reduce<merge_exp_sums>(mine, GROUP), rows.log);
     for (int64_t first = me; first < length; first += AT_ONCE * GROUP) {
         int left = load_from(first);
         for (int i = 0; i < AT_ONCE; i++)
@@ -34,17 +43,10 @@ template <typename T, int GROUP> __global__ void softmax_online(softmax_rows<T> 
 
 template <typename T> static void run(const uw_job *job) {
     softmax_rows<T> rows = rows_of<T>(job);
-    auto with_group = [&](auto kernel, int group) {
-        launch(job, kernel, {ceil_div(rows.count, THREADS / group), THREADS}, rows);
-    };
-    if (rows.length <= 8)
-        with_group(softmax_online<T, 1>, 1);
-    else if (rows.length <= 128)
-        with_group(softmax_online<T, 4>, 4);
-    else if (rows.length <= 2048)
-        with_group(softmax_online<T, WARP>, WARP);
+    if (rows.length <= 2048)
+        launch(job, softmax_online<T, WARP>, {ceil_div(rows.count, THREADS / WARP), THREADS}, rows);
     else
-        with_group(softmax_online<T, THREADS>, THREADS);
+        launch(job, softmax_online<T, THREADS>, {rows.count, THREADS}, rows);
 }
 
 RUNG(softmax_online) = {
@@ -52,5 +54,6 @@ RUNG(softmax_online) = {
     .idea = "maximum and sum in one pass",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS},
+    .objection = takes_no_mask,
     .launch = EACH_FLOAT(run),
 };

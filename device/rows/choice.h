@@ -1,0 +1,56 @@
+/* Which of the row engine's rungs suits a job. formula.cuh describes the engine. */
+#pragma once
+
+#include "core/rung.h"
+
+typedef struct {
+    const uw_tensor *x;    /* the first row input. Its last axis is the row */
+    int inputs;            /* how many row inputs the formula has */
+    size_t own_scratch;    /* bytes at the start of the job's scratch that the engine leaves to the op */
+    bool has_own_loader;   /* the formula is one with LOADS_LAST_INPUT */
+    const char *objection; /* why the op cannot use the rung for this job, or NULL */
+} row_shape;
+
+static inline int64_t row_length(row_shape shape) { return shape.x->shape[shape.x->rank - 1]; }
+
+static inline int64_t row_count(row_shape shape) {
+    int64_t count = 1;
+    for (int axis = 0; axis < shape.x->rank - 1; axis++) count *= shape.x->shape[axis];
+    return count;
+}
+
+static inline int64_t row_bytes(row_shape shape) {
+    return row_length(shape) * (int64_t)uw_dtype_size(shape.x->dtype);
+}
+
+#ifndef __cplusplus
+#include "core/op.h"
+
+/* An op may leave out all but `split`. */
+typedef struct {
+    const uw_rung *narrow, *registers, *cluster, *split, *columns;
+} row_rungs;
+
+/* A block walks the whole length of its columns, so a few long ones are better transposed into rows. */
+static inline bool suits_columns(const uw_job *job, row_shape shape) {
+    enum { LONG_COLUMN = 4096, COLUMNS_PER_SM = 4 };
+    if (uw_has_layout(shape.x, UW_ROWS) || !uw_has_layout(shape.x, UW_COLUMNS)) return false;
+    return row_length(shape) < LONG_COLUMN || row_count(shape) >= (int64_t)job->gpu.sms * COLUMNS_PER_SM;
+}
+
+/* A short row that starts anywhere is mostly head and tail. */
+static inline bool suits_narrow(row_shape shape) {
+    bool whole_chunks =
+        row_bytes(shape) % UW_CHUNK_BYTES == 0 && uw_has_layout(shape.x, UW_ROWS | UW_ALIGNED);
+    return !whole_chunks && uw_has_layout(shape.x, UW_DENSE);
+}
+
+static inline const uw_rung *choose_row_rung(const uw_job *job, row_shape shape, row_rungs rungs) {
+    const uw_rung *by_preference[] = {rungs.columns && suits_columns(job, shape) ? rungs.columns : NULL,
+                                      suits_narrow(shape) ? rungs.narrow : NULL, rungs.registers,
+                                      rungs.cluster};
+    for (int i = 0; i < UW_LENGTH(by_preference); i++)
+        if (by_preference[i] && uw_applies(by_preference[i], job)) return by_preference[i];
+    return rungs.split;
+}
+#endif

@@ -1,0 +1,111 @@
+// Along any axis but the last, the other rungs need transposed copies. Here the tensors are [before, after,
+// axis] with `after` contiguous, and each thread walks down its own columns, beside its neighbours. The
+// second pass mostly finds them in the cache.
+#pragma once
+
+#include "device/columns.cuh"
+#include "device/rows/formula.cuh"
+
+struct columns_rung {
+    static constexpr const char *IDEA = "for an outer axis: threads side by side, each down its own columns";
+    static constexpr uint32_t ARCHITECTURES = UW_ANY_GPU;
+    static constexpr unsigned LAYOUT = UW_COLUMNS;
+    static constexpr int THREADS = 512;
+
+    static __host__ __device__ constexpr int at_once(int inputs) { return inputs == 1 ? 4 : 2; }
+
+    static const char *objection(const uw_job *, row_shape shape) {
+        return shape.has_own_loader ? "it does not take a mask" : nullptr;
+    }
+    static size_t scratch_bytes(const uw_job *, row_shape) { return 0; }
+    template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
+};
+
+template <typename F, int WIDTH>
+__global__ void __launch_bounds__(columns_rung::THREADS,
+                                  blocks_that_fit(columns_rung::THREADS, WIDTH *F::INPUTS > 4 ? 1 : 2))
+    rows_as_columns(operands_of<F> rows, F formula, strands all) {
+    typedef typename F::element T;
+    constexpr int AT_ONCE = columns_rung::at_once(F::INPUTS);
+    int64_t strand = min((int64_t)blockIdx.x * blockDim.x + threadIdx.x, all.count - 1);
+    bool active = strand == (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    int64_t length = active ? all.length : 0;
+    int height = blockDim.y;
+    auto address = [&](row_operand<T> operand, int64_t step) {
+        return operand.data + start_of_strand<WIDTH>(all, {operand.batch, operand.step}, strand) +
+               step * operand.step;
+    };
+    wait_for_earlier_kernels();
+
+    chunk loaded[AT_ONCE][F::INPUTS];
+    auto load_from = [&](int64_t first) {
+        int used = 0;
+#pragma unroll
+        for (int s = 0; s < AT_ONCE; s++) {
+            bool inside = first + s * height < length;
+            for (int i = 0; i < F::INPUTS; i++)
+                loaded[s][i] =
+                    inside ? load_step<T, WIDTH>(address(rows.in[i], first + s * height)) : chunk{};
+            used += inside;
+        }
+        return used;
+    };
+    auto point_at = [&](int64_t first, int s, int w) {
+        point at = {.base = first, .offset = s * height};
+        for (int i = 0; i < F::INPUTS; i++) at.in[i] = unpack<T>(loaded[s][i]).at[w];
+        for (int v = 0; v != F::VECTORS; v++) at.vector[v] = element_of(rows.vector[v], first + at.offset);
+        return at;
+    };
+
+    decltype(formula.begin(0)) given[WIDTH];
+    typename F::summary mine[WIDTH];
+    for (int w = 0; w < WIDTH; w++) given[w] = formula.begin(strand * WIDTH + w), mine[w] = F::nothing();
+    for (int64_t first = threadIdx.y; first < length; first += AT_ONCE * height) {
+        int used = load_from(first);
+#pragma unroll
+        for (int w = 0; w < WIDTH; w++) {
+            auto share = scattered_share<AT_ONCE>(used, [&](int s) { return point_at(first, s, w); });
+            mine[w] = F::merge(mine[w], formula.summarise(given[w], share));
+        }
+    }
+
+    decltype(formula.finish(given[0], mine[0], false)) outcomes[WIDTH];
+#pragma unroll
+    for (int w = 0; w < WIDTH; w++)
+        outcomes[w] = formula.finish(given[w], column_reduce<F::merge, columns_rung::THREADS>(mine[w]),
+                                     active && threadIdx.y == 0);
+
+    if constexpr (F::OUTPUTS > 0)
+        for (int64_t first = threadIdx.y; first < length; first += AT_ONCE * height) {
+            int used = load_from(first);
+#pragma unroll
+            for (int s = 0; s < AT_ONCE; s++) {
+                if (s == used) break;
+                floats<T> results[F::OUTPUTS];
+#pragma unroll
+                for (int w = 0; w < WIDTH; w++) {
+                    float out[F::OUTPUTS];
+                    formula.write(outcomes[w], point_at(first, s, w), out);
+                    for (int o = 0; o < F::OUTPUTS; o++) results[o].at[w] = out[o];
+                }
+                for (int o = 0; o < F::OUTPUTS; o++)
+                    if (rows.out[o].data)
+                        store_step<T, WIDTH>(address(rows.out[o], first + s * height), results[o]);
+            }
+        }
+}
+
+template <typename F>
+void columns_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
+    if constexpr (!LOADS_LAST_INPUT<F>) {
+        constexpr int WIDE = PER_CHUNK<typename F::element>;
+        bool chunks = rows.shape.x->shape[1] % WIDE == 0;
+        for (int i = 0; i < F::INPUTS + F::OUTPUTS; i++) {
+            auto operand = i < F::INPUTS ? rows.in[i] : rows.out[i - F::INPUTS];
+            chunks &= !phase_of(operand.data) && operand.batch % WIDE == 0 && operand.step % WIDE == 0;
+        }
+        strands all = strands_of(rows.shape.x, chunks ? WIDE : 1, THREADS, at_once(F::INPUTS), job->gpu.sms);
+        launch(job, chunks ? rows_as_columns<F, WIDE> : rows_as_columns<F, 1>, {all.blocks, all.threads},
+               rows, formula, all);
+    }
+}

@@ -1,0 +1,57 @@
+// An SM has 256 KB of registers, so a group of threads can load its row once, 16 bytes at a time, and keep it
+// there until the summary is known. Memory is then touched as in a plain copy.
+#pragma once
+
+#include "device/rows/slice.cuh"
+
+struct registers_rung {
+    static constexpr const char *IDEA = "read once, 16 bytes at a time, and keep the row in registers";
+    static constexpr uint32_t ARCHITECTURES = UW_ANY_GPU;
+    static constexpr unsigned LAYOUT = UW_ROWS;
+    static constexpr int FEWEST_THREADS = 128, MOST_THREADS = 512;
+
+    // A block that has a row to itself asks for a later block's row in one piece.
+    static constexpr int ROWS_AHEAD = 128;
+
+    static __host__ __device__ constexpr int chunks(int inputs) { return inputs == 1 ? 4 : 2; }
+
+    static const char *objection(const uw_job *, row_shape shape) {
+        bool fits = chunks_per_row(shape) <= chunks(shape.inputs) * MOST_THREADS;
+        return fits ? nullptr : "a row does not fit in a block's registers";
+    }
+    static size_t scratch_bytes(const uw_job *, row_shape) { return 0; }
+    template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
+};
+
+template <typename F>
+__global__ void __launch_bounds__(registers_rung::MOST_THREADS,
+                                  blocks_that_fit(registers_rung::MOST_THREADS,
+                                                  F::INPUTS == 1 && F::VECTORS == 0 ? 3 : 2))
+    rows_in_registers(operands_of<F> rows, F formula, int threads) {
+    constexpr int CHUNKS = registers_rung::chunks(F::INPUTS), AHEAD = registers_rung::ROWS_AHEAD;
+    int64_t row = (int64_t)blockIdx.x * (blockDim.x / threads) + threadIdx.x / threads;
+    int me = threadIdx.x % threads;
+    slice_place at = place_slice(rows, row, me, threads);
+    bool whole_block = threads == blockDim.x;
+    if (!whole_block || row < AHEAD) prefetch_slice<F, CHUNKS>(rows, at);
+    if (whole_block && me == 0 && row + AHEAD < rows.count) prefetch_rows<F>(rows, row + AHEAD, rows.length);
+    wait_for_earlier_kernels();
+
+    auto given = formula.begin(min(row, rows.count - 1));
+    slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, at);
+    typename F::summary all = group_reduce<F::merge>(formula.summarise(given, mine), threads);
+    store_slice(mine, formula, formula.finish(given, all, me == 0 && row < rows.count));
+}
+
+// How many threads share a row. Two neighbours fill a sector.
+static inline int threads_per_row(row_shape shape, bool strays, int chunks, int most) {
+    int threads = power_of_two_for(ceil_div(chunks_per_row(shape), chunks), most);
+    return max(threads, strays ? FEWEST_THREADS_WITH_STRAYS : power_of_two_for(chunks_per_row(shape), 2));
+}
+
+template <typename F>
+void registers_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
+    int threads = threads_per_row(rows.shape, has_strays(rows), chunks(F::INPUTS), MOST_THREADS);
+    unsigned block = max(threads, FEWEST_THREADS);
+    launch(job, rows_in_registers<F>, {ceil_div(rows.count, block / threads), block}, rows, formula, threads);
+}
