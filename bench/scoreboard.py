@@ -14,7 +14,7 @@ from typing import Any
 
 import results
 
-MOST_COMPILERS = 8
+MOST_COMPILERS = 12
 
 
 def output_of(*command: str | Path) -> str:

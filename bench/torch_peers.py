@@ -41,6 +41,7 @@ MOST_CALLS = 1024
 GRAPH_MICROSECONDS = 4000
 REPLAYS = 7
 REST_SECONDS = 0.3
+HOT_FLOPS_PER_BYTE = 10  # above this a job can reach the power limit, so the GPU rests first
 
 
 def peer_module(op: str) -> ModuleType | None:
@@ -101,7 +102,7 @@ def microseconds_of(work: Callable[[], object]) -> float:
     return float(1000 * start.elapsed_time(stop))
 
 
-def time_function(function: Function, sets: list[Inputs]) -> float:
+def time_function(function: Function, sets: list[Inputs], rest: float) -> float:
     function(sets[0])
     estimate = microseconds_of(lambda: function(sets[0]))
     calls = math.ceil(min(GRAPH_MICROSECONDS / estimate, MOST_CALLS) / len(sets)) * len(sets)
@@ -110,7 +111,7 @@ def time_function(function: Function, sets: list[Inputs]) -> float:
     with torch.cuda.graph(graph):
         for call in range(calls):
             outputs[call % len(sets)] = function(sets[call % len(sets)])
-    time.sleep(REST_SECONDS)
+    time.sleep(rest)
     graph.replay()
     return statistics.median(microseconds_of(graph.replay) for _ in range(REPLAYS)) / calls
 
@@ -135,7 +136,8 @@ def time_case(op: str, case: Case) -> dict[str, float]:
     l2_bytes = torch.cuda.get_device_properties().L2_cache_size
     count = min(math.ceil(CACHES_OF_DATA * l2_bytes / case["bytes"]), MOST_SETS)
     sets = [make_inputs(op, case) for _ in range(count)]
+    rest = REST_SECONDS if case["flops"] > HOT_FLOPS_PER_BYTE * case["bytes"] else 0
     return {
-        "PyTorch": min(time_function(peer, sets) for peer in peers),
-        "torch.compile": min(time_function(compiled(peer), sets) for peer in peers),
+        "PyTorch": min(time_function(peer, sets, rest) for peer in peers),
+        "torch.compile": min(time_function(compiled(peer), sets, rest) for peer in peers),
     }
