@@ -15,8 +15,13 @@ typedef struct {
     /* Reorders or broadcasts `views`, which start as the caller's tensors, and folds them into the job's. */
     void (*arrange)(uw_job *job, uw_tensor *views);
 
-    /* The fastest rung for the job. */
+    /* The fastest rung for the job. If that rung's `prepare` answers that the data do not suit it, or runs
+     * out of memory, this is asked again with it as `job->rung`, and must name one that needs no stricter
+     * layouts. */
     const uw_rung *(*choose)(const uw_job *job);
+
+    /* Optional: checks the contents of the inputs that uw_prepare reads, before any rung sees them. */
+    uw_status (*inspect)(const uw_job *job);
 } uw_op_definition;
 
 /* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may well be pointers */
@@ -26,6 +31,9 @@ enum {
     UW_FLOATS = 1 << UW_F32 | 1 << UW_F16 | 1 << UW_BF16,
     UW_ALL_DTYPES = (1 << UW_DTYPE_COUNT) - (1 << UW_F32),
 };
+
+/* Frees all that uw_prepared_memory gave out. */
+void uw_prepared_release(uw_prepared *prepared);
 
 /* Whether a rung can do this job on this GPU. */
 bool uw_applies(const uw_rung *rung, const uw_job *job);

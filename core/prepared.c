@@ -1,6 +1,5 @@
 /* What a prepared call owns. call.c makes and runs it. */
-#include "core/error.h"
-#include "core/rung.h"
+#include "core/op.h"
 
 #include <stdlib.h>
 
@@ -19,7 +18,11 @@ uw_plan uw_prepared_plan(const uw_prepared *prepared) {
     return (uw_plan){prepared->rung->name, prepared->workspace_bytes};
 }
 
+void uw_prepared_release(uw_prepared *prepared) {
+    while (prepared->array_count > 0) cudaFree(prepared->arrays[--prepared->array_count]);
+}
+
 void uw_prepared_destroy(uw_prepared *prepared) {
-    for (int i = 0; prepared && i < prepared->array_count; i++) cudaFree(prepared->arrays[i]);
+    if (prepared) uw_prepared_release(prepared);
     free(prepared);
 }
