@@ -21,6 +21,7 @@ DEVICE moments merge_moments(moments a, moments b) {
     bool a_leads = a.count > b.count || (a.count == b.count && a.mean < b.mean);
     moments major = a_leads ? a : b, minor = a_leads ? b : a;
     if (minor.count == 0) return major;
-    float count = a.count + b.count, gap = minor.mean - major.mean, step = gap * __fdividef(minor.count, count);
+    float count = a.count + b.count, gap = minor.mean - major.mean,
+          step = gap * __fdividef(minor.count, count);
     return {count, major.mean + step, a.squares + b.squares + gap * step * major.count};
 }

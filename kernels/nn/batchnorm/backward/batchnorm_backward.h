@@ -1,0 +1,4 @@
+#pragma once
+
+enum { DX, DWEIGHT, DBIAS, DY, X, MEAN, INV_STD, WEIGHT };
+enum { TRAINING };

@@ -1,0 +1,13 @@
+// What cuDNN's forward and backward calls share.
+#pragma once
+
+#include "harness/peer_cudnn_images.cuh"
+
+// A peer is timed in both.
+constexpr cudnnBatchNormMode_t MODES[] = {CUDNN_BATCHNORM_SPATIAL, CUDNN_BATCHNORM_SPATIAL_PERSISTENT};
+
+static inline auto parameters_of(cudnnTensorDescriptor_t images, cudnnBatchNormMode_t mode) {
+    auto layout = owned(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
+    cudnnDeriveBNTensorDescriptor(layout.get(), images, mode);
+    return layout;
+}

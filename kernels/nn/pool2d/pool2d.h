@@ -1,0 +1,5 @@
+#pragma once
+
+#include "window.h"
+
+enum { Y, INDICES, X };
