@@ -22,7 +22,7 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, 2))
     move_tiles(pass<K> p, digit_table table) {
     int64_t row = blockIdx.x / table.tiles, tile = blockIdx.x % table.tiles;
     tile_memory<K> shared = memory_for_tile<K, ITEMS>();
-    tile_in_registers<K, ITEMS, true> mine;
+    tile_in_registers<K, ITEMS, ANY_VALUES> mine;
     load_tile(mine, p, row, tile);
     digit_run run = count_digits<true>(shared.counters, mine.keys, p.order, p.number);
     sort_tile<true>(shared, mine, p);
@@ -43,7 +43,7 @@ template <typename K> static void run(const uw_job *job) {
         pass<K> p = pass_of<K>(job, byte, sizeof(K));
         count_in_tiles<<<blocks, THREADS, 0, job->stream>>>(p, table);
         scan_table(job, table);
-        move_tiles<<<blocks, THREADS, tile_bytes<K, ITEMS, true>(THREADS), job->stream>>>(p, table);
+        move_tiles<<<blocks, THREADS, tile_bytes<K, ITEMS, ANY_VALUES>(THREADS), job->stream>>>(p, table);
     }
 }
 

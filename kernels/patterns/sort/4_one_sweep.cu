@@ -7,7 +7,11 @@
 
 // Keys alone leave room for large tiles, whose runs are longer and whose look-backs are fewer.
 template <typename K> constexpr int KEYS_ALONE = sizeof(K) == 4 ? 32 : sizeof(K) == 2 ? 16 : 12;
-template <typename K, bool VALUES> constexpr int ITEMS = !VALUES ? KEYS_ALONE<K> : sizeof(K) == 4 ? 12 : 8;
+template <typename K, int VALUES>
+constexpr int ITEMS = VALUES == NO_VALUES     ? KEYS_ALONE<K>
+                      : VALUES == WORD_VALUES ? 22
+                      : sizeof(K) == 4        ? 12
+                                              : 8;
 constexpr int MOST_THREADS = 512, BLOCKS_PER_SM = 2;
 
 // These all start as zero.
@@ -51,19 +55,22 @@ DEVICE unsigned take_ticket(uint64_t *counter) {
 }
 
 // A block's ticket is close to its number, so some block will soon want the tile of that number.
-template <int ITEMS, typename K>
+template <int ITEMS, int VALUES, typename K>
 DEVICE void prefetch_tile(const pass<K> &p, unsigned number, unsigned tiles) {
     constexpr int PER_LINE = LINE_BYTES / sizeof(K);
     int64_t position = (int64_t)(number % tiles) * blockDim.x * ITEMS + threadIdx.x * PER_LINE;
-    if (number < gridDim.x && threadIdx.x * PER_LINE < blockDim.x * ITEMS && position < p.length)
-        prefetch(p.from.keys + number / tiles * p.length + position);
+    if (number >= gridDim.x || threadIdx.x * PER_LINE >= blockDim.x * ITEMS || position >= p.length) return;
+    position += number / tiles * p.length;
+    prefetch(p.from.keys + position);
+    if (VALUES == WORD_VALUES) prefetch((const uint32_t *)p.from.values + position);
 }
 
-template <typename K, bool FLOATS, bool VALUES>
+template <typename K, bool FLOATS, int VALUES>
 __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BLOCKS_PER_SM))
     sweep(pass<K> p, sweep_tables tables) {
     constexpr int TILES_AHEAD = 64;
-    prefetch_tile<ITEMS<K, VALUES>>(p, blockIdx.x + TILES_AHEAD, tables.tiles);
+    if (is_called_off(p)) return wait_for_earlier_kernels(); // the flag is older than the kernel before
+    prefetch_tile<ITEMS<K, VALUES>, VALUES>(p, blockIdx.x + TILES_AHEAD, tables.tiles);
     wait_for_earlier_kernels();
     unsigned ticket = take_ticket(&tables.tickets[p.number]), row = ticket / tables.tiles,
              tile = ticket % tables.tiles;
@@ -84,32 +91,38 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BL
     sort_tile<FLOATS>(shared, mine, p);
 
     if (digit < DIGITS) {
-        uint64_t before = tile == 0                         ? shared.offsets[digit]
-                          : count_in_earlier_tiles < VALUES ? 8
-                                                            : 2 > (notice, tile, p.number);
+        constexpr int AT_ONCE = VALUES == ANY_VALUES ? 8 : 2;
+        uint64_t before =
+            tile == 0 ? shared.offsets[digit] : count_in_earlier_tiles<AT_ONCE>(notice, tile, p.number);
         store_relaxed(notice, inclusive_tag(p.number) + before + run.count);
         shared.offsets[digit] = before - run.start;
     }
     store_tile<FLOATS>(shared, mine, p);
 }
 
-template <typename K, bool VALUES> static int threads_of(const uw_job *job) {
+template <typename K, int VALUES> static int threads_of(const uw_job *job) {
     bool fits = tile_bytes<K, ITEMS<K, VALUES>, VALUES>(MOST_THREADS) < job->gpu.shared_bytes;
     return fits ? MOST_THREADS : DIGITS;
 }
 
-template <typename K, bool VALUES> static int64_t tiles_in_row(const uw_job *job) {
+template <typename K, int VALUES> static int64_t tiles_in_row(const uw_job *job) {
     return ceil_div(length_of(job), threads_of<K, VALUES>(job) * ITEMS<K, VALUES>);
 }
 
-// Large tiles must still fill the GPU.
-template <typename K> static bool takes_large_tiles(const uw_job *job) {
-    return !value_bytes_of(job) &&
-           (sizeof(K) == 2 || rows_of(job) * tiles_in_row<K, false>(job) >= job->gpu.sms);
+// The kind of tile for a job. Large tiles must still fill the GPU.
+template <typename K> static int room_for_values(const uw_job *job) {
+    auto fills_gpu = [=](int64_t tiles) { return rows_of(job) * tiles >= job->gpu.sms; };
+    if (!value_bytes_of(job) && (sizeof(K) == 2 || fills_gpu(tiles_in_row<K, NO_VALUES>(job))))
+        return NO_VALUES;
+    bool are_words = sizeof(K) == 4 && value_bytes_of(job) == WORD_VALUES;
+    return are_words && fills_gpu(tiles_in_row<K, WORD_VALUES>(job)) ? WORD_VALUES : ANY_VALUES;
 }
 
 template <typename K> static size_t table_bytes(const uw_job *job) {
-    int64_t tiles = takes_large_tiles<K>(job) ? tiles_in_row<K, false>(job) : tiles_in_row<K, true>(job);
+    int room = room_for_values<K>(job);
+    int64_t tiles = (room == NO_VALUES     ? tiles_in_row<K, NO_VALUES>
+                     : room == WORD_VALUES ? tiles_in_row<K, WORD_VALUES>
+                                           : tiles_in_row<K, ANY_VALUES>)(job);
     return (rows_of(job) * (sizeof(K) + tiles) * DIGITS + sizeof(K)) * sizeof(uint64_t);
 }
 
@@ -120,25 +133,35 @@ static size_t scratch_bytes(const uw_job *job) {
                                            : table_bytes<uint64_t>)(job);
 }
 
-template <typename K, bool FLOATS, bool VALUES> static void run_passes(const uw_job *job) {
+template <typename K, bool FLOATS, int VALUES>
+static void run_passes(const uw_job *job, const unsigned *only_if) {
     int64_t rows = rows_of(job), tiles = tiles_in_row<K, VALUES>(job);
     unsigned threads = threads_of<K, VALUES>(job);
     uint64_t *totals = tables_of(job), *notices = totals + rows * sizeof(K) * DIGITS;
     sweep_tables tables = {notices + rows * tiles * DIGITS, totals, notices, (unsigned)tiles};
     cudaMemsetAsync(totals, 0, table_bytes<K>(job), job->stream);
-    count_totals<K, FLOATS>(job, totals);
-    for (size_t byte = 0; byte < sizeof(K); byte++)
+    for (size_t byte = 0; byte < sizeof(K); byte++) {
+        pass<K> p = pass_of<K>(job, byte, sizeof(K));
+        p.only_if = only_if;
+        if (byte == 0) count_totals<K, FLOATS>(job, p, totals);
         launch(job, sweep<K, FLOATS, VALUES>,
-               {rows * tiles, threads, tile_bytes<K, ITEMS<K, VALUES>, VALUES>(threads)},
-               pass_of<K>(job, byte, sizeof(K)), tables);
+               {rows * tiles, threads, tile_bytes<K, ITEMS<K, VALUES>, VALUES>(threads)}, p, tables);
+    }
 }
 
-template <typename K> static void run(const uw_job *job) {
-    if (!takes_large_tiles<K>(job)) return run_passes<K, true, true>(job);
-    if constexpr (sizeof(K) == 4) // the commonest case gets a kernel of its own
-        if (job->dtype != UW_F32) return run_passes<K, false, false>(job);
-    run_passes<K, true, false>(job);
+template <typename K> static void run_sweeps(const uw_job *job, const unsigned *only_if) {
+    int room = room_for_values<K>(job);
+    if (room == ANY_VALUES) return run_passes<K, true, ANY_VALUES>(job, only_if);
+    if constexpr (sizeof(K) == 4) { // the commonest cases get kernels of their own
+        if (room == WORD_VALUES) return run_passes<K, true, WORD_VALUES>(job, only_if);
+        if (job->dtype != UW_F32) return run_passes<K, false, NO_VALUES>(job, only_if);
+    }
+    run_passes<K, true, NO_VALUES>(job, only_if);
 }
+
+void sort_by_sweeps(const uw_job *job, const unsigned *only_if) { run_sweeps<uint32_t>(job, only_if); }
+
+template <typename K> static void run(const uw_job *job) { run_sweeps<K>(job, nullptr); }
 
 RUNG(sort_one_sweep) = {
     .name = "one_sweep",

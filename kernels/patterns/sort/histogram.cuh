@@ -19,37 +19,42 @@ template <bool FLOATS, typename K> DEVICE void count_key(unsigned *our_copy, key
                   1 << byte % 2 * 16);
 }
 
+// Visits a row's keys in any order. This block is `part` of the `parts` that share the row.
+template <int THREADS, typename K, typename Visit>
+DEVICE void for_each_key(const K *keys, int64_t length, int part, int parts, Visit visit) {
+    constexpr int AT_ONCE = 4;
+    cut_run run = cut_into_chunks(keys, length);
+    const chunk *chunks = (const chunk *)(keys + run.head);
+    for (int64_t first = (int64_t)part * AT_ONCE * THREADS + threadIdx.x; first < run.chunks;
+         first += (int64_t)parts * AT_ONCE * THREADS) {
+        chunk_of<K> loaded[AT_ONCE];
+#pragma unroll
+        for (int n = 0; n < AT_ONCE; n++) loaded[n].whole = chunks[min(first + n * THREADS, run.chunks - 1)];
+#pragma unroll
+        for (int n = 0; n < AT_ONCE; n++) {
+            if (first + n * THREADS >= run.chunks) break;
+#pragma unroll
+            for (K key : loaded[n].at) visit(key);
+        }
+    }
+    if (part == 0 && threadIdx.x < run.strays) visit(keys[index_of_stray<K>(run, threadIdx.x)]);
+}
+
 // `totals` is [row, byte, digit], and starts as zero. `parts` blocks share a row.
 template <typename K, bool FLOATS>
 __global__ void __launch_bounds__(COUNTING_THREADS, blocks_that_fit(COUNTING_THREADS, 2))
     count_all_digits(pass<K> p, uint64_t *totals, int parts) {
-    constexpr int AT_ONCE = 4;
     extern __shared__ unsigned words[];
     int64_t row = blockIdx.x / parts;
     int part = blockIdx.x % parts;
     for (int i = threadIdx.x; i < WORDS_PER_COPY<K> * COPIES<K>; i += COUNTING_THREADS) words[i] = 0;
     __syncthreads();
     wait_for_earlier_kernels();
+    if (is_called_off(p)) return;
 
     unsigned *our_copy = words + threadIdx.x % COPIES<K>;
-    const K *keys = p.from.keys + row * p.length;
-    cut_run run = cut_into_chunks(keys, p.length);
-    const chunk *chunks = (const chunk *)(keys + run.head);
-    for (int64_t first = (int64_t)part * AT_ONCE * COUNTING_THREADS + threadIdx.x; first < run.chunks;
-         first += (int64_t)parts * AT_ONCE * COUNTING_THREADS) {
-        chunk_of<K> loaded[AT_ONCE];
-#pragma unroll
-        for (int n = 0; n < AT_ONCE; n++)
-            loaded[n].whole = chunks[min(first + n * COUNTING_THREADS, run.chunks - 1)];
-#pragma unroll
-        for (int n = 0; n < AT_ONCE; n++) {
-            if (first + n * COUNTING_THREADS >= run.chunks) break;
-#pragma unroll
-            for (K key : loaded[n].at) count_key<FLOATS>(our_copy, p.order, key);
-        }
-    }
-    if (part == 0 && threadIdx.x < run.strays)
-        count_key<FLOATS>(our_copy, p.order, keys[index_of_stray<K>(run, threadIdx.x)]);
+    for_each_key<COUNTING_THREADS>(p.from.keys + row * p.length, p.length, part, parts,
+                                   [&](K key) { count_key<FLOATS>(our_copy, p.order, key); });
     __syncthreads();
 
 #pragma unroll 1
@@ -63,12 +68,13 @@ __global__ void __launch_bounds__(COUNTING_THREADS, blocks_that_fit(COUNTING_THR
     }
 }
 
-template <typename K, bool FLOATS> static void count_totals(const uw_job *job, uint64_t *totals) {
+template <typename K, bool FLOATS>
+static void count_totals(const uw_job *job, pass<K> first, uint64_t *totals) {
     constexpr int BLOCKS_PER_SM = 3, FEWEST_KEYS = 8192;
     int64_t rows = rows_of(job), length = length_of(job),
             wave = max(job->gpu.sms * BLOCKS_PER_SM / rows, (int64_t)1);
     int parts = min(wave * ceil_div(length, wave * MOST_KEYS_COUNTED), ceil_div(length, FEWEST_KEYS));
     launch(job, count_all_digits<K, FLOATS>,
-           {rows * parts, COUNTING_THREADS, WORDS_PER_COPY<K> * COPIES<K> * sizeof(unsigned)},
-           pass_of<K>(job, 0, sizeof(K)), totals, parts);
+           {rows * parts, COUNTING_THREADS, WORDS_PER_COPY<K> * COPIES<K> * sizeof(unsigned)}, first, totals,
+           parts);
 }

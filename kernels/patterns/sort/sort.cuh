@@ -19,7 +19,13 @@ template <typename K> struct pass {
     int64_t length;  // of a row
     int value_bytes; // 0 for keys alone
     int number;
+    const unsigned *only_if; // NULL, or a flag without which the one-sweep kernels do nothing
 };
+
+template <typename K> DEVICE bool is_called_off(const pass<K> &p) { return p.only_if && !*p.only_if; }
+
+// The one-sweep rung on 4-byte integers alone, for a rung that may need it to fall back on.
+void sort_by_sweeps(const uw_job *job, const unsigned *only_if);
 
 static inline int64_t length_of(const uw_job *job) { return job->tensors[X].shape[2]; }
 static inline int64_t rows_of(const uw_job *job) {

@@ -69,6 +69,10 @@ static const case_line cases[] = {
     {"150", "descending=*", .flavour = "bits indices"},
     {"150", "descending=*", .flavour = "special indices", .dtypes = F32 | F16 | BF16 | F64},
     {"300", .flavour = "few", .dtypes = U32},
+    {"1..25", "descending=*", .dtypes = I32},
+    {"700", .dtypes = U32},
+    {"700", .flavour = "equal", .dtypes = U32},   /* a bucket overflows */
+    {"700", .flavour = "clumped", .dtypes = U32}, /* a bin does */
     {"2x781", .flavour = "few pairs", .dtypes = BF16},
     {"?3x?20x?3", "axis=1", .flavour = "wide_pairs", .dtypes = F16},
     {"2x1x2x3x1x2x1x2", "axis=3", .views = "transposed", .flavour = "indices", .dtypes = I16},
@@ -84,6 +88,10 @@ static const case_line cases[] = {
     {"?4x?100000", .flavour = "few indices", .dtypes = U32, .tier = LARGE},
     {"65535..65536x3", .flavour = "indices", .dtypes = BF16, .tier = LARGE},
     {"3000017", "descending=*", .flavour = "bits", .dtypes = EVERY_WIDTH | I32, .tier = LARGE},
+    {"9000011", "descending=*", .dtypes = I32, .tier = LARGE},
+    {"9000011", .flavour = "sorted", .dtypes = U32, .tier = LARGE},
+    {"9000011", .flavour = "few", .dtypes = U32, .tier = LARGE},
+    {"2000003", "descending=1", .flavour = "bits pairs", .dtypes = F32, .tier = LARGE},
     {"3x700001", .flavour = "few indices", .dtypes = EVERY_WIDTH, .tier = LARGE},
     {"2147483659", .dtypes = U16, .tier = HUGE},
     {"134217728", .dtypes = U32, .tier = SCOREBOARD},

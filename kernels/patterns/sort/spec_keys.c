@@ -27,6 +27,10 @@ void describe_keys(problem *p, int tensor) {
         if (is_integer(p->dtype))
             r->step = (int64_t)((UINT64_MAX >> (64 - bits)) / (FEW - 1)); /* in every byte */
     }
+    if (flavour_includes(p, "clumped")) { /* they differ in their top two bits and in their last byte */
+        use_integers(p, tensor, 0, UINT8_MAX + 1);
+        r->step = (1LL << (bits - 2)) + 1;
+    }
     if (flavour_includes(p, "sorted")) use_ordered_keys(p, tensor, false);
 }
 

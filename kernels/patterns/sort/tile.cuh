@@ -2,12 +2,17 @@
 // neighbours now go to neighbouring addresses.
 #pragma once
 
+#include "device/ptx/cp_async.cuh"
 #include "digits.cuh"
 
-// A kernel that is stamped with VALUES also takes keys alone.
-template <typename K, int ITEMS, bool VALUES> struct tile_in_registers {
+// What a kernel has room for beside each key, in bytes. ANY_VALUES takes 4 or 8, positions, or none, all
+// through registers. WORD_VALUES go from memory straight to their sorted places, so its tiles can be larger.
+enum { NO_VALUES = 0, WORD_VALUES = 4, ANY_VALUES = 8 };
+
+template <typename K, int ITEMS, int VALUES> struct tile_in_registers {
     K keys[ITEMS];
-    uint64_t values[VALUES ? ITEMS : 1];
+    uint64_t values[VALUES == ANY_VALUES ? ITEMS : 1];
+    const uint32_t *words; // where the first of its WORD_VALUES is
     int count;
 };
 
@@ -18,9 +23,9 @@ template <typename K> struct tile_memory {
     uint64_t *values;
 };
 
-template <typename K, int ITEMS, bool VALUES> constexpr size_t tile_bytes(int threads) {
+template <typename K, int ITEMS, int VALUES> constexpr size_t tile_bytes(int threads) {
     return DIGITS * sizeof(int64_t) + threads / WARP * sizeof(warp_counters) +
-           threads * ITEMS * (sizeof(K) + (VALUES ? sizeof(uint64_t) : 0));
+           threads * ITEMS * (sizeof(K) + VALUES);
 }
 
 template <typename K, int ITEMS> DEVICE tile_memory<K> memory_for_tile() {
@@ -38,14 +43,16 @@ DEVICE void load_values(uint64_t (&values)[ITEMS], const V *tile, int count) {
     for (int n = 0; n < ITEMS; n++) values[n] = loaded[n];
 }
 
-template <typename K, int ITEMS, bool VALUES>
+template <typename K, int ITEMS, int VALUES>
 DEVICE void load_tile(tile_in_registers<K, ITEMS, VALUES> &mine, const pass<K> &p, int64_t row,
                       int64_t tile) {
     int64_t size = blockDim.x * ITEMS, first = tile * size;
     mine.count = min(p.length - first, size);
     load_keys(mine.keys, p.from.keys + row * p.length + first, mine.count, p.order.last);
-    if constexpr (VALUES) { // one choice for all the loads, so that they overlap
-        int64_t start = row * p.length + first;
+    int64_t start = row * p.length + first;
+    if constexpr (VALUES == WORD_VALUES)
+        mine.words = (const uint32_t *)p.from.values + start + first_of_thread<ITEMS>();
+    if constexpr (VALUES == ANY_VALUES) { // one choice for all the loads, so that they overlap
         if (!p.from.values) {
 #pragma unroll
             for (int n = 0; n < ITEMS; n++) mine.values[n] = first + first_of_thread<ITEMS>() + n * WARP;
@@ -57,8 +64,24 @@ DEVICE void load_tile(tile_in_registers<K, ITEMS, VALUES> &mine, const pass<K> &
     }
 }
 
+// It has arrived after wait_for_words().
+DEVICE void fetch_word(uint32_t *to, const uint32_t *from) {
+#if __CUDA_ARCH__ >= 800
+    copy_word_async(shared_address(to), from);
+#else
+    *to = *from;
+#endif
+}
+
+DEVICE void wait_for_words() {
+#if __CUDA_ARCH__ >= 800
+    copies_commit();
+    copies_wait<0>();
+#endif
+}
+
 // Follows count_digits.
-template <bool FLOATS, typename K, int ITEMS, bool VALUES>
+template <bool FLOATS, typename K, int ITEMS, int VALUES>
 DEVICE void sort_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, VALUES> &mine,
                       const pass<K> &p) {
     __syncthreads();
@@ -67,24 +90,29 @@ DEVICE void sort_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, V
         unsigned place =
             take_place(shared.counters, digit_of<FLOATS>(afresh(p.order), mine.keys[n], p.number));
         shared.keys[place] = mine.keys[n];
-        if (VALUES && p.value_bytes) shared.values[place] = mine.values[n];
+        if (VALUES == ANY_VALUES && p.value_bytes) shared.values[place] = mine.values[n];
+        if (VALUES == WORD_VALUES && place < mine.count)
+            fetch_word((uint32_t *)shared.values + place, mine.words + n * WARP);
     }
 }
 
 // `step` is apart from `first` so that it can be a constant in the instructions.
-template <bool FLOATS, bool VALUES, typename K>
+template <bool FLOATS, int VALUES, typename K>
 DEVICE void store_record(tile_memory<K> shared, const pass<K> &p, unsigned first, int step) {
     K key = (shared.keys + first)[step];
     int64_t offset = shared.offsets[digit_of<FLOATS>(p.order, key, p.number)];
     (p.to.keys + first + offset)[step] = key;
-    if (VALUES && p.value_bytes)
+    if (VALUES == WORD_VALUES)
+        ((uint32_t *)p.to.values + first + offset)[step] = ((uint32_t *)shared.values + first)[step];
+    if (VALUES == ANY_VALUES && p.value_bytes)
         store_value(p.to.values, p.value_bytes, first + offset + step, (shared.values + first)[step]);
 }
 
 // Follows sort_tile, and the writing of the offsets.
-template <bool FLOATS, typename K, int ITEMS, bool VALUES>
+template <bool FLOATS, typename K, int ITEMS, int VALUES>
 DEVICE void store_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, VALUES> &mine,
                        const pass<K> &p) {
+    if (VALUES == WORD_VALUES) wait_for_words();
     __syncthreads();
     if (mine.count == (int)blockDim.x * ITEMS) {
 #pragma unroll
