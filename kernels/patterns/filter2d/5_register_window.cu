@@ -5,10 +5,10 @@
 //
 // The filter's size appears only in loop counts, so one kernel serves all sizes. A large filter goes by in
 // pieces.
-#include "kernels/patterns/filter1d/window.cuh"
+#include "patches.cuh"
 
 constexpr int ROWS = 8, WARPS = 4, BLOCKS_PER_SM = 4;
-constexpr int HEIGHT = WARPS * ROWS, WIDTH = WARP * QUAD;
+constexpr int HEIGHT = WARPS * ROWS;
 constexpr int PIECE_ROWS = 32, PIECE_GROUPS = 8;
 constexpr int PITCH = WARP + PIECE_GROUPS; // quads in a row of the tile
 static_assert(PIECE_GROUPS * QUAD <= WARP, "a warp fetches a row of weights at once");
@@ -44,27 +44,6 @@ DEVICE void add_columns(quad (&sums)[ROWS], const quad *pixels, const quad *weig
     }
 }
 
-// Each warp fetches every WARPS-th row. Most tiles touch no edge, and skip the tests.
-DEVICE void fetch_tile(quad *tile, const filtering &f, corner from, int rows, int quads) {
-    int64_t height = f.down.length, width = f.across.length;
-    const float *image = f.x + from.image * height * width;
-    bool inside =
-        from.row >= 0 && from.row + rows <= height && from.column >= 0 && from.column + quads * QUAD <= width;
-    if (inside && width % QUAD == 0 && phase_of(f.x) == 0) {
-        const float *mine = image + (from.row + threadIdx.y) * width + from.column + threadIdx.x * QUAD;
-        for (int row = threadIdx.y; row < rows; row += WARPS, mine += WARPS * width) {
-            fetch(tile + row * PITCH + threadIdx.x, mine);
-            if (WARP + threadIdx.x < quads) fetch(tile + row * PITCH + WARP + threadIdx.x, mine + WIDTH);
-        }
-        return;
-    }
-    for (int row = threadIdx.y; row < rows; row += WARPS) {
-        int64_t source = source_of(from.row + row, height, f.border);
-        fetch_run(tile + row * PITCH, f, source < 0 ? nullptr : image + source * width, from.column, quads,
-                  threadIdx.x, WARP);
-    }
-}
-
 __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOCKS_PER_SM))
     filter2d_register_window(const __grid_constant__ filtering f) {
     extern __shared__ quad tile[];
@@ -81,7 +60,7 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOC
                 groups = min((s.end + QUAD - 1) / QUAD, PIECE_GROUPS);
             if (top > 0 || left > 0) __syncthreads();
             corner from = {at.image, at.row - f.down.before + top, at.column - f.across.before - s.first};
-            fetch_tile(tile, f, from, HEIGHT + rows - 1, WARP + groups);
+            fetch_tile<WARPS, PITCH>(tile, f, from, HEIGHT + rows - 1, WARP + groups);
             for (int row = threadIdx.y; row < rows; row += WARPS)
                 fetch_weights(weights[row], f.weights + (top + row) * f.across.taps, s, groups, threadIdx.x,
                               WARP);
@@ -98,11 +77,7 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOC
         }
     }
 
-    int64_t row = at.row + threadIdx.y * ROWS, column = at.column + threadIdx.x * QUAD;
-    float *y = f.y + (at.image * f.down.length + row) * f.across.length + column;
-#pragma unroll
-    for (int i = 0; i < ROWS; i++, y += f.across.length)
-        if (row + i < f.down.length) store_quad(y, f.across.length - column, sums[i]);
+    store_patch(f, at, sums);
 }
 
 static void run(const uw_job *job) {

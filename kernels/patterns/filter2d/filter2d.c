@@ -1,11 +1,12 @@
 #include "kernels/patterns/filter1d/descriptor.h"
 
 extern const uw_rung uw_filter2d_naive, uw_filter2d_constant, uw_filter2d_halo_tiles, uw_filter2d_cached_halo,
-    uw_filter2d_register_window;
+    uw_filter2d_register_window, uw_filter2d_unrolled;
 extern const uw_op_definition uw_filter2d_op;
 
-static const uw_rung *const rungs[] = {&uw_filter2d_naive, &uw_filter2d_constant, &uw_filter2d_halo_tiles,
-                                       &uw_filter2d_cached_halo, &uw_filter2d_register_window};
+static const uw_rung *const rungs[] = {&uw_filter2d_naive,           &uw_filter2d_constant,
+                                       &uw_filter2d_halo_tiles,      &uw_filter2d_cached_halo,
+                                       &uw_filter2d_register_window, &uw_filter2d_unrolled};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_filter(&uw_filter2d_op.about, tensors, options, 2);
@@ -15,7 +16,8 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 static const uw_rung *choose(const uw_job *job) {
     enum { NARROW = 32, LOW = 8 };
     bool tiny = job->tensors[X].shape[1] <= LOW && job->tensors[X].shape[2] <= NARROW;
-    return tiny ? &uw_filter2d_naive : &uw_filter2d_register_window;
+    if (tiny) return &uw_filter2d_naive;
+    return uw_applies(&uw_filter2d_unrolled, job) ? &uw_filter2d_unrolled : &uw_filter2d_register_window;
 }
 
 const uw_op_definition uw_filter2d_op = {

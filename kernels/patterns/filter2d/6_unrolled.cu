@@ -1,0 +1,65 @@
+// A small filter spends much of the last rung's time on loops, on tests of slots, and on loading rows again
+// for each group of taps. The commonest squares are few enough to get a kernel each. All the weights then sit
+// in registers, and a thread loads each row of pixels once, for every output that it touches.
+#include "patches.cuh"
+
+constexpr int ROWS = 8, WARPS = 4, HEIGHT = WARPS * ROWS;
+constexpr int PITCH = WARP + 2; // a quad of halo on each side
+constexpr int BLOCKS_PER_SM = 4;
+
+template <int TAPS>
+__global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOCKS_PER_SM))
+    filter2d_unrolled(const __grid_constant__ filtering f) {
+    constexpr int BEFORE = TAPS / 2;
+    __shared__ quad tile[HEIGHT + TAPS - 1][PITCH];
+    corner at = corner_of(f, blockIdx.x, HEIGHT, WIDTH);
+    wait_for_earlier_kernels();
+    fetch_tile<WARPS, PITCH>(tile[0], f, {at.image, at.row - BEFORE, at.column - QUAD}, HEIGHT + TAPS - 1,
+                             PITCH);
+    float weights[TAPS * TAPS];
+#pragma unroll
+    for (int i = 0; i < TAPS * TAPS; i++) weights[i] = __ldg(f.weights + i);
+    block_wait_for_fetches();
+
+    quad sums[ROWS] = {};
+#pragma unroll
+    for (int row = 0; row < ROWS + TAPS - 1; row++) {
+        const quad *mine = &tile[threadIdx.y * ROWS + row][threadIdx.x];
+        quad pixels[] = {mine[0], mine[1], mine[2]};
+#pragma unroll
+        for (int across = 0; across < TAPS; across++) {
+            int slot = QUAD - BEFORE + across;
+#pragma unroll
+            for (int down = 0; down < TAPS; down++)
+                if (row - down >= 0 && row - down < ROWS)
+                    add_tap(sums[row - down], weights[down * TAPS + across], slot % QUAD, pixels[slot / QUAD],
+                            pixels[slot / QUAD + 1]);
+        }
+    }
+    store_patch(f, at, sums);
+}
+
+static const char *objection(const uw_job *job) {
+    filtering f = filtering_of(job);
+    int taps = f.down.taps;
+    return taps == f.across.taps && (taps == 3 || taps == 5 || taps == 7)
+               ? nullptr
+               : "the filter is not 3x3, 5x5 or 7x7";
+}
+
+static void run(const uw_job *job) {
+    filtering f = filtering_of(job);
+    auto kernel = f.down.taps == 3   ? filter2d_unrolled<3>
+                  : f.down.taps == 5 ? filter2d_unrolled<5>
+                                     : filter2d_unrolled<7>;
+    launch(job, kernel, {tiles_of(f, HEIGHT, WIDTH), {WARP, WARPS}}, f);
+}
+
+RUNG(filter2d_unrolled) = {
+    .name = "unrolled",
+    .idea = "a kernel for each small square, with its weights in registers",
+    .architectures = UW_ANY_GPU,
+    .layouts = {UW_DENSE, UW_DENSE, UW_DENSE},
+    .objection = objection,
+    .launch = ONLY_F32(run),
+};
