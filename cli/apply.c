@@ -61,7 +61,11 @@ static void read_inputs(host_call *call, operands paths, uw_dtype dtype, const c
     for (int i = 0; i < paths.count; i++) {
         int t = call->next_input;
         if (t == op->tensor_count) refuse("%d input files were given; %s takes %d", paths.count, op->name, i);
+        int64_t columns = call->matrix_columns;
         format_of(paths.items[i])->read(paths.items[i], call);
+        if (columns >= 0 && !op->tensors[t].optional && uw_count(&call->tensors[t]) != columns)
+            refuse("%s has %lld elements; expected %lld, one for each column of the matrix", paths.items[i],
+                   (long long)uw_count(&call->tensors[t]), (long long)columns);
         for (; t < call->next_input; t++) {
             if (call->tensors[t].dtype == UW_NO_DTYPE) continue;
             sources[t] = paths.items[i];
@@ -135,7 +139,7 @@ static int run(int argc, char **argv) {
     uw_dtype dtype =
         dtype_name ? UW_F32 + pick_name("dtype", dtype_name, (const char *[]){"f32", "f16", "bf16", NULL})
                    : UW_NO_DTYPE;
-    host_call call = {op, .next_input = op->output_count};
+    host_call call = {op, .matrix_columns = -1, .next_input = op->output_count};
     for (int i = 0; i < op->option_count; i++) call.options[i] = op->options[i].preset;
     read_op_options(&arguments, call.options);
 

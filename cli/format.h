@@ -8,7 +8,8 @@ typedef struct {
     const uw_op *op;
     uw_tensor tensors[UW_MAX_TENSORS];
     double options[UW_MAX_OPTIONS];
-    int next_input; /* the first tensor that no file has given yet */
+    int64_t matrix_columns; /* of a sparse matrix among the inputs, whose arrays do not tell; or else -1 */
+    int next_input;         /* the first tensor that no file has given yet */
 } host_call;
 
 typedef struct {
