@@ -46,12 +46,9 @@ template <typename T, typename Loop> DEVICE void with_directions(const gemm<T> &
         g.b.along_k ? loop(directions<false, true>()) : loop(directions<false, false>());
 }
 
-// Starts the product of this warpgroup's box of a with all of b's. It does not wait.
-template <typename T, int BM, bool A_ALONG_K, bool B_ALONG_K, int TILES>
-DEVICE void multiply_stage(directions<A_ALONG_K, B_ALONG_K>, float (&sums)[TILES][4], uint32_t stage,
-                           int warpgroup) {
-    uint64_t a = wgmma_descriptor(stage + warpgroup * BOX_BYTES, BOX_BYTES);
-    uint64_t b = wgmma_descriptor(stage + BM / BOX * BOX_BYTES, BOX_BYTES);
+// Starts the product of two operands in shared memory, given their descriptors. It does not wait.
+template <typename T, bool A_ALONG_K, bool B_ALONG_K, int TILES>
+DEVICE void multiply_boxes(float (&sums)[TILES][4], uint64_t a, uint64_t b) {
     // A step is 16 of K: 32 bytes along a row, or 16 rows down. A descriptor counts in 16 bytes.
     constexpr int ALONG = 32 / 16, DOWN = 16 * UW_BOX_BYTES / 16;
     wgmma_begin();
@@ -60,4 +57,12 @@ DEVICE void multiply_stage(directions<A_ALONG_K, B_ALONG_K>, float (&sums)[TILES
         wgmma<T, A_ALONG_K, B_ALONG_K>(sums, a + step * (A_ALONG_K ? ALONG : DOWN),
                                        b + step * (B_ALONG_K ? ALONG : DOWN));
     wgmma_commit();
+}
+
+// This warpgroup's box of a, times all of b's.
+template <typename T, int BM, bool A_ALONG_K, bool B_ALONG_K, int TILES>
+DEVICE void multiply_stage(directions<A_ALONG_K, B_ALONG_K>, float (&sums)[TILES][4], uint32_t stage,
+                           int warpgroup) {
+    multiply_boxes<T, A_ALONG_K, B_ALONG_K>(sums, wgmma_descriptor(stage + warpgroup * BOX_BYTES, BOX_BYTES),
+                                            wgmma_descriptor(stage + BM / BOX * BOX_BYTES, BOX_BYTES));
 }

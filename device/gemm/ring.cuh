@@ -72,21 +72,28 @@ template <RING_TEMPLATE> DEVICE void release(RING r) {
 }
 
 // A stage's product is started before the one before it is waited for, so the tensor cores never run dry.
+// `multiply(stage)` starts it.
+template <RING_TEMPLATE, int TILES, typename Depth, typename Multiply>
+DEVICE void consume_stages(RING &r, const Depth &depth, float (&sums)[TILES][4], Multiply multiply) {
+    wgmma_clear(sums);
+    RING previous = r;
+#pragma unroll 1
+    for (int k = 0; k < (int)depth; k += BK, previous = r, advance(r)) {
+        mbarrier_wait(full(r), r.lap);
+        multiply(memory_of(r));
+        wgmma_wait<1>();
+        if (k > 0) release(previous);
+    }
+    wgmma_wait<0>();
+    wgmma_results(sums);
+    release(previous);
+}
+
 template <RING_TEMPLATE, typename T>
 DEVICE void consume_tile(RING &r, const gemm<T> &g, int warpgroup, float (&sums)[BN / 8][4]) {
     with_directions(g, [&](auto directions) {
-        wgmma_clear(sums);
-        RING previous = r;
-#pragma unroll 1
-        for (int k = 0; k < (int)g.k; k += BK, previous = r, advance(r)) {
-            mbarrier_wait(full(r), r.lap);
-            multiply_stage<T, BM>(directions, sums, memory_of(r), warpgroup);
-            wgmma_wait<1>();
-            if (k > 0) release(previous);
-        }
-        wgmma_wait<0>();
-        wgmma_results(sums);
-        release(previous);
+        consume_stages(r, g.k, sums,
+                       [&](uint32_t stage) { multiply_stage<T, BM>(directions, sums, stage, warpgroup); });
     });
 }
 

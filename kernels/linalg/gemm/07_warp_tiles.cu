@@ -3,66 +3,45 @@
 // compact WM x WN tile, with its lanes 8 down and 4 across, so one shared load serves many lanes.
 #include "float4_tiles.cuh"
 
-constexpr int LANES_DOWN = 8, LANES_ACROSS = 4, BAND = 16;
+constexpr int BAND = 16;
 
 template <int BM, int BN, int TM, int TN> constexpr int THREADS = BM *BN / (TM * TN);
 
 template <bool A_ALONG_K, bool B_ALONG_K, int BM, int BN, int BK, int TM, int TN>
 __global__ void __launch_bounds__(THREADS<BM, BN, TM, TN>)
     gemm_warp_tiles(const __grid_constant__ gemm<float> g) {
-    constexpr int WM = LANES_DOWN * TM, WN = LANES_ACROSS * TN;
     __shared__ alignas(16) float a[2][BK][BM + PADDING], b[2][BK][BN + PADDING];
     origin tile = tile_in_bands(g, blockIdx.x, BM, BN, BAND);
     bool whole = has_whole_chunks<BM>(g.a, tile.row) && has_whole_chunks<BN>(g.b, tile.column);
-    unsigned warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    // Four neighbouring lanes form a 2x2 square: shared memory serves 16-byte loads fastest when they come in
-    // pairs.
-    int row = warp / (BN / WN) * WM + (lane / 8 * 2 + lane % 2) * 4,
-        column = warp % (BN / WN) * WN + lane % 8 / 2 * 4;
+    int2 first = first_sum_of_thread<BN, TM, TN>();
     courier<A_ALONG_K, BM, BK, THREADS<BM, BN, TM, TN>> from_a;
     courier<B_ALONG_K, BN, BK, THREADS<BM, BN, TM, TN>> from_b;
     start_at(from_a, g.a, tile.row);
     start_at(from_b, g.b, tile.column);
+    auto deliver_both = [&](auto &tile_of_a, auto &tile_of_b) {
+        deliver(from_a, tile_of_a);
+        deliver(from_b, tile_of_b);
+    };
 
     float sums[TM][TN] = {};
-    alignas(16) float of_a[2][TM], of_b[2][TN];
-    int buffer = 0;
-    auto publish_tiles = [&] {
-        buffer ^= 1;
-        deliver(from_a, a[buffer]);
-        deliver(from_b, b[buffer]);
-        __syncthreads();
-    };
-    auto load_fragments = [&](int k) {
-        load_fragment<4 * LANES_DOWN>(of_a[k % 2], &a[buffer][k][row]);
-        load_fragment<4 * LANES_ACROSS>(of_b[k % 2], &b[buffer][k][column]);
-    };
-    auto multiply_tiles = [&] {
-#pragma unroll
-        for (int k = 0; k < BK; k++) {
-            if (k == BK - 1) publish_tiles();
-            load_fragments((k + 1) % BK);
-            add_outer_product(sums, of_a[k % 2], of_b[k % 2]);
-        }
-    };
-
     wait_for_earlier_kernels();
-    fetch_both(from_a, from_b, g, whole, g.k, BK);
-    publish_tiles();
-    load_fragments(0);
-
-    // The first loop has no branch in it. The second takes the edges, and its last fetch brings only zeros.
-    int unchecked = whole ? min(g.k / BK - 1, (int64_t)INT32_MAX) : 0;
-    for (int step = 0; step < unchecked; step++) {
-        fetch<true>(from_a, g.a, BK);
-        fetch<true>(from_b, g.b, BK);
-        multiply_tiles();
-    }
-    for (int64_t k_left = g.k - (int64_t)max(unchecked, 0) * BK; k_left > 0; k_left -= BK) {
-        fetch_both(from_a, from_b, g, false, k_left - BK, BK);
-        multiply_tiles();
-    }
-    write_runs<4 * LANES_DOWN, 4 * LANES_ACROSS>(g, {tile.row + row, tile.column + column}, sums);
+    multiply_tiles(sums, first, a, b, deliver_both, [&](auto start, auto multiply) {
+        fetch_both(from_a, from_b, g, whole, g.k, BK);
+        start();
+        // The first loop has no branch in it. The second takes the edges, and its last fetch brings only
+        // zeros.
+        int unchecked = whole ? min(g.k / BK - 1, (int64_t)INT32_MAX) : 0;
+        for (int step = 0; step < unchecked; step++) {
+            fetch<true>(from_a, g.a, BK);
+            fetch<true>(from_b, g.b, BK);
+            multiply();
+        }
+        for (int64_t k_left = g.k - (int64_t)max(unchecked, 0) * BK; k_left > 0; k_left -= BK) {
+            fetch_both(from_a, from_b, g, false, k_left - BK, BK);
+            multiply();
+        }
+    });
+    write_runs<4 * LANES_DOWN, 4 * LANES_ACROSS>(g, {tile.row + first.y, tile.column + first.x}, sums);
 }
 
 template <int BM, int BN, int BK, int TM, int TN>

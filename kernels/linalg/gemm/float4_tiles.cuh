@@ -1,11 +1,10 @@
 // f32 tiles that move four values at a time: from global memory to registers, from there to shared memory as
-// tile[k][outer], from there to a thread's fragments, and at the end from its sums to d.
+// tile[k][outer], and at the end from a thread's sums to d.
 #pragma once
 
 #include "device/chunk.cuh"
+#include "device/gemm/warp_tiles.cuh"
 #include "gemm.cuh"
-
-constexpr int PADDING = 4; // keeps rows aligned, and spreads the transposing stores over the banks
 
 // One thread's share of an OUTER x BK tile on its way in.
 template <bool ALONG_K, int OUTER, int BK, int THREADS> struct courier {
@@ -71,23 +70,6 @@ DEVICE void fetch_both(OfA &a, OfB &b, const gemm<float> &g, bool whole, int64_t
     } else {
         fetch<false>(a, g.a, min(k_left, (int64_t)bk));
         fetch<false>(b, g.b, min(k_left, (int64_t)bk));
-    }
-}
-
-// A thread's rows, and its columns, come in runs of four that are SPACING apart.
-template <int SPACING, int COUNT> DEVICE void load_fragment(float (&fragment)[COUNT], const float *first) {
-#pragma unroll
-    for (int run = 0; run < COUNT / 4; run++)
-        *(float4 *)&fragment[4 * run] = *(const float4 *)(first + run * SPACING);
-}
-
-// It goes to and fro, so that each product can reuse an input register of the last.
-template <int TM, int TN>
-DEVICE void add_outer_product(float (&sums)[TM][TN], float (&a)[TM], float (&b)[TN]) {
-#pragma unroll
-    for (int n = 0; n < TM * TN; n++) {
-        int j = n / TM, i = j % 2 ? TM - 1 - n % TM : n % TM;
-        sums[i][j] += a[i] * b[j];
     }
 }
 
