@@ -22,10 +22,71 @@ __global__ void copy_strided(char *to, const char *from, const __grid_constant__
         if (first + i * THREADS < path.count) *(Run *)(to + targets[i] * size) = runs[i];
 }
 
+constexpr int SIDE = 64, DOWN = THREADS / SIDE;
+
+// The axis along which `to` runs, and the one along which `from` does. Index 0 is for `to`.
+struct crossing {
+    int64_t lengths[2], strides[2][2];
+};
+
+// Where the two run different ways, as NCHW and NHWC do, a block turns a square tile in shared memory.
+// `corners` has one more pair of offsets, which count along the two axes.
+template <typename T>
+__global__ void __launch_bounds__(THREADS)
+    copy_turning(T *to, const T *from, const __grid_constant__ walk<4> corners, crossing axes) {
+    __shared__ T tile[SIDE][SIDE + 4 / sizeof(T)];
+    offsets<4> corner = locate(corners, blockIdx.x);
+    int own = threadIdx.x % SIDE, first = threadIdx.x / SIDE, lengths[2];
+    for (int i = 0; i < 2; i++) lengths[i] = min(axes.lengths[i] - corner.in[2 + i], (int64_t)SIDE);
+    to += corner.in[0] + own * axes.strides[0][0] + first * axes.strides[1][0];
+    from += corner.in[1] + own * axes.strides[1][1] + first * axes.strides[0][1];
+    wait_for_earlier_kernels();
+    T values[SIDE / DOWN] = {};
+#pragma unroll
+    for (int i = 0; i < SIDE; i += DOWN)
+        if (own < lengths[1] && first + i < lengths[0]) values[i / DOWN] = from[i * axes.strides[0][1]];
+#pragma unroll
+    for (int i = 0; i < SIDE; i += DOWN) tile[first + i][own] = values[i / DOWN];
+    __syncthreads();
+#pragma unroll
+    for (int i = 0; i < SIDE; i += DOWN)
+        if (own < lengths[0] && first + i < lengths[1]) to[i * axes.strides[1][0]] = tile[own][first + i];
+}
+
+// The axis along which the source runs, if that is not the target's and both would fill much of a tile.
+static int crossing_axis(const uw_tensor *from) {
+    int last = from->rank - 1;
+    if (from->shape[last] < SIDE / 4 || llabs(from->strides[last]) <= 1) return -1;
+    for (int axis = 0; axis < last; axis++)
+        if (from->strides[axis] == 1 && from->shape[axis] >= SIDE / 4) return axis;
+    return -1;
+}
+
+template <typename T> static void copy_in_tiles(const uw_job *job, const uw_tensor *views, int other_axis) {
+    uw_tensor corners[4] = {views[0], views[1]};
+    crossing axes;
+    for (int i = 0; i < 2; i++) {
+        int axis = i == 0 ? views->rank - 1 : other_axis;
+        axes.lengths[i] = views->shape[axis];
+        corners[0].shape[axis] = ceil_div(views->shape[axis], SIDE);
+        corners[2 + i].strides[axis] = SIDE;
+        for (int t = 0; t < 2; t++) {
+            axes.strides[i][t] = views[t].strides[axis];
+            corners[t].strides[axis] *= SIDE;
+        }
+    }
+    walk<4> path = walk_over<4>(corners, 1);
+    launch(job, copy_turning<T>, {path.count, THREADS}, (T *)views[0].data, (const T *)views[1].data, path,
+           axes);
+}
+
 void uw_copy(const uw_job *job, const uw_tensor *to, const uw_tensor *from) {
     uw_tensor views[] = {*to, *from};
     uw_merge_axes(views, 2);
     int size = uw_dtype_size(to->dtype), width = UW_CHUNK_BYTES / size;
+    int other_axis = crossing_axis(&views[1]);
+    if (other_axis >= 0 && size == 2) return copy_in_tiles<uint16_t>(job, views, other_axis);
+    if (other_axis >= 0 && size == 4) return copy_in_tiles<uint32_t>(job, views, other_axis);
     while (width > 1 && !(moves_in_runs(&views[0], width) && moves_in_runs(&views[1], width))) width /= 2;
 
     int bytes = width * size;
