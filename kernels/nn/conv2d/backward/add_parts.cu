@@ -1,0 +1,34 @@
+// The last step of each sum over pixels. threadIdx.x picks an element, and threadIdx.y a share of the parts.
+#include "../elements.cuh"
+#include "conv2d_backward.h"
+#include "device/reduce.cuh"
+#include "device/strided.cuh"
+
+constexpr int THREADS = 256, PARTS_PER_THREAD = 16;
+
+DEVICE float plus(float a, float b) { return a + b; }
+
+template <typename T>
+__global__ void __launch_bounds__(THREADS)
+    add_parts(void *total, const float *first, const __grid_constant__ walk<2> path, int64_t count,
+              int64_t spacing) {
+    bool exists = thread_in_grid() < path.count;
+    offsets<2> at = locate(path, thread_in_grid());
+    wait_for_earlier_kernels();
+    float sum = 0;
+#pragma unroll 8
+    for (int part = threadIdx.y; part < (exists ? (int)count : 0); part += blockDim.y)
+        sum += first[at.in[0] + part * spacing];
+    sum = column_reduce<plus, THREADS>(sum);
+    if (exists && threadIdx.y == 0) ((T *)total)[at.in[1]] = sum;
+}
+
+void uw_add_parts(const uw_job *job, const uw_tensor *total, const uw_tensor *first, int64_t count,
+                  int64_t spacing) {
+    uw_tensor views[] = {*first, *total};
+    uw_merge_axes(views, 2);
+    walk<2> path = walk_over<2>(views, 1);
+    unsigned down = power_of_two_for(ceil_div(count, PARTS_PER_THREAD), THREADS / 4), across = THREADS / down;
+    launch(job, FOR_FLOAT(job, add_parts), {ceil_div(path.count, across), {across, down}}, total->data,
+           (const float *)first->data, path, count, spacing);
+}

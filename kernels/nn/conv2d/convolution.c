@@ -1,0 +1,70 @@
+#include "convolution.h"
+
+#include <stdlib.h>
+
+/* The same memory with `axis` cut in two, the first of length `groups`. */
+static uw_tensor in_groups(uw_tensor tensor, int axis, int64_t groups) {
+    if (tensor.dtype == UW_NO_DTYPE) return (uw_tensor){0};
+    for (int i = tensor.rank++; i > axis; i--) {
+        tensor.shape[i] = tensor.shape[i - 1];
+        tensor.strides[i] = tensor.strides[i - 1];
+    }
+    tensor.shape[axis] = groups;
+    tensor.shape[axis + 1] /= groups;
+    tensor.strides[axis] *= tensor.shape[axis + 1];
+    return tensor;
+}
+
+static slide slide_of(const double *options) {
+    return (slide){(int64_t)options[STRIDE_H], (int64_t)options[PADDING_H], (int64_t)options[DILATION_H]};
+}
+
+convolution uw_convolution_of(const uw_job *job, int out, int in, int weight, int bias) {
+    int64_t groups = (int64_t)job->options[GROUPS];
+    return (convolution){in_groups(job->tensors[out], GROUP, groups),
+                         in_groups(job->tensors[in], GROUP, groups),
+                         in_groups(job->tensors[weight], BANK, groups),
+                         in_groups(job->tensors[bias], BANK, groups),
+                         slide_of(job->options),
+                         slide_of(job->options + 1)};
+}
+
+bool uw_channels_are_close(const uw_tensor *images) {
+    int channels = images->shape[CHANNEL] > 1 ? CHANNEL : GROUP;
+    if (images->shape[channels] == 1) return false;
+    for (int axis = COLUMN; axis > IMAGE; axis--)
+        if (images->shape[axis] > 1) return llabs(images->strides[channels]) < llabs(images->strides[axis]);
+    return true;
+}
+
+static uw_tensor weight_copy(const convolution *c, void *memory) {
+    uw_tensor rows = c->weight;
+    int64_t per_chunk = UW_CHUNK_BYTES / (int64_t)uw_dtype_size(rows.dtype);
+    rows.shape[TAP_CHANNEL] = (rows.shape[TAP_CHANNEL] + per_chunk - 1) / per_chunk * per_chunk;
+    return uw_dense(memory, rows.dtype, rows.rank, rows.shape);
+}
+
+size_t uw_weight_copy_bytes(const convolution *c) {
+    if (uw_has_layout(&c->weight, UW_ROWS | UW_ALIGNED)) return 0;
+    uw_tensor copy = weight_copy(c, NULL);
+    return (size_t)uw_count(&copy) * uw_dtype_size(copy.dtype);
+}
+
+convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c) {
+    convolution packed = *c;
+    if (uw_weight_copy_bytes(c) == 0) return packed;
+    packed.weight = weight_copy(c, job->scratch);
+    packed.weight.shape[TAP_CHANNEL] = c->weight.shape[TAP_CHANNEL];
+    uw_copy(job, &packed.weight, &c->weight);
+    return packed;
+}
+
+bool uw_suits_strips(const convolution *c) {
+    enum { FEW_FILTERS = 4 };
+    return c->out.shape[CHANNEL] <= FEW_FILTERS && c->in.shape[CHANNEL] <= FEW_FILTERS;
+}
+
+bool uw_suits_tma(const convolution *c) {
+    enum { ENOUGH_CHANNELS = 16 };
+    return c->in.shape[CHANNEL] >= ENOUGH_CHANNELS;
+}

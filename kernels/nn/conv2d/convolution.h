@@ -1,0 +1,70 @@
+/* A convolution as the kernels see it. The forward pass is one. The gradient of x is a few more, and the
+ * gradients of the weight and the bias read the same description the other way round. */
+#pragma once
+
+#include "core/images.h"
+#include "core/rung.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { GROUPS = UW_WINDOW_OPTIONS, CONV2D_OPTIONS };
+
+enum { IMAGE, ROW, COLUMN, GROUP, CHANNEL };             /* the axes of `in` and `out` */
+enum { BANK, FILTER, TAP_ROW, TAP_COLUMN, TAP_CHANNEL }; /* of `weight`: a bank of filters for each group */
+
+/* Tap `t` of output `i` reads input i * stride - padding + t * dilation, or zero outside the image. */
+typedef struct {
+    int64_t stride, padding, dilation;
+} slide;
+
+typedef struct {
+    uw_tensor out, in, weight;
+    uw_tensor bias; /* [BANK, FILTER], or absent */
+    slide down, across;
+} convolution;
+
+/* From tensors whose channels have been moved to the last axis. Any but `out` may be absent. */
+convolution uw_convolution_of(const uw_job *job, int out, int in, int weight, int bias);
+
+static inline int64_t pixels_of(const uw_tensor *images) {
+    return images->shape[IMAGE] * images->shape[ROW] * images->shape[COLUMN];
+}
+
+static inline int64_t taps_of(const convolution *c) {
+    return c->weight.shape[TAP_ROW] * c->weight.shape[TAP_COLUMN];
+}
+
+/* How many products go into one output. */
+static inline int64_t depth_of(const convolution *c) { return taps_of(c) * c->weight.shape[TAP_CHANNEL]; }
+
+/* Whether a pixel's channels lie closer together than the pixels do. */
+bool uw_channels_are_close(const uw_tensor *images);
+
+/* Kernels that load 16 bytes at a time need weights in aligned rows. Where they are not, this is the size of
+ * a copy in the job's scratch memory, and the convolution with that copy made. */
+size_t uw_weight_copy_bytes(const convolution *c);
+convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c);
+
+/* One way to compute a convolution. */
+typedef struct {
+    const char *(*objection)(const convolution *c); /* optional */
+    size_t (*scratch_bytes)(const convolution *c);  /* optional */
+    void (*launch)(const uw_job *job, const convolution *c);
+} method;
+
+extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo;
+
+/* The shared memory that rungs with those methods must ask for. */
+enum { CONV2D_MMA_SHARED_BYTES = 79 * 1024, CONV2D_TMA_SHARED_BYTES = 224 * 1024 + 256 };
+
+/* For `choose`: groups so small that a GEMM's tile would be nearly empty; channels enough to fill TMA's
+ * boxes; and images that patches cover with little waste. */
+bool uw_suits_strips(const convolution *c);
+bool uw_suits_tma(const convolution *c);
+bool uw_suits_halo(const uw_gpu *gpu, const convolution *c);
+
+#ifdef __cplusplus
+}
+#endif

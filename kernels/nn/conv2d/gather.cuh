@@ -1,0 +1,116 @@
+// Reading and writing the matrices of product.h. The divisions that turn a number into a place are done once
+// for each row and column of a tile, and kept in shared memory; an element then costs three additions and two
+// comparisons.
+#pragma once
+
+#include "device/gemm/problem.cuh"
+#include "device/strided.cuh"
+#include "elements.cuh"
+#include "product.h"
+
+struct alignas(16) place {
+    int64_t offset;
+    int y, x;
+};
+
+// Past its end, an axis is so far outside the image that nothing added to it comes back in.
+DEVICE place place_on(const axis &a, uint64_t number, int64_t end) {
+    constexpr int FAR_OUTSIDE = -(1 << 30);
+    if (number >= end) return {0, FAR_OUTSIDE, 0};
+    place p = {0, a.top, a.left};
+#pragma unroll
+    for (int i = 0; i < DIGITS; i++) {
+        const digit &d = a.digits[i];
+        int64_t index = i < DIGITS - 1 ? divide(number, {(uint64_t)d.length, a.reciprocals[i]}) : number;
+        p = {p.offset + index * d.stride, p.y + (int)index * d.down, p.x + (int)index * d.across};
+    }
+    return p;
+}
+
+DEVICE bool is_inside(const implicit_matrix &m, place one, place other) {
+    return unsigned(one.y + other.y) < m.height && unsigned(one.x + other.x) < m.width;
+}
+
+// The elements where `own` crosses each of the `others`.
+template <typename T, int COUNT>
+DEVICE void gather(T (&values)[COUNT], const implicit_matrix &m, place own, const place *others) {
+    const T *first = (const T *)m.data + own.offset;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        place other = others[i];
+        values[i] = is_inside(m, own, other) ? __ldg(first + other.offset) : T();
+    }
+}
+
+// A block's share of a product.
+struct task {
+    origin tile;
+    int64_t group, part, first_k, depth;
+};
+
+static inline int64_t count_tasks(const product &p, int bm, int bn) {
+    return ceil_div(p.a.outer.length, bm) * ceil_div(p.b.outer.length, bn) * p.groups * p.parts;
+}
+
+DEVICE task my_task(const product &p, int bm, int bn) {
+    unsigned down = ceil_div(p.a.outer.length, bm), across = ceil_div(p.b.outer.length, bn);
+    unsigned groups = p.groups, number = blockIdx.x / down / groups, part = number / across;
+    int64_t first_k = part * p.depth_of_part;
+    return {{(int64_t)(blockIdx.x % down) * bm, (int64_t)(number % across) * bn},
+            blockIdx.x / down % groups,
+            part,
+            first_k,
+            min(p.depth_of_part, p.a.inner.length - first_k)};
+}
+
+// One operand's places. Those along K are worked out a step ahead, so they have two sets.
+template <int OUTER, int BK> struct places { place outer[OUTER], along_k[2][BK]; };
+
+template <int OUTER, int BK>
+DEVICE void note_outer_places(places<OUTER, BK> &noted, const implicit_matrix &m, int64_t first,
+                              int64_t group) {
+    if (threadIdx.x >= OUTER) return;
+    place p = place_on(m.outer, first + threadIdx.x, m.outer.length);
+    noted.outer[threadIdx.x] = {p.offset + m.first + group * m.group_stride, p.y, p.x};
+}
+
+// For the step that starts at `k` of the task. They can be read after the next barrier.
+template <int BM, int BN, int BK>
+DEVICE void note_step(places<BM, BK> &of_a, places<BN, BK> &of_b, const product &p, const task &t,
+                      int64_t k) {
+    if (threadIdx.x >= 2 * BK) return;
+    bool is_a = threadIdx.x < BK;
+    place *noted = (is_a ? of_a.along_k : of_b.along_k)[(uint64_t)k / BK % 2];
+    unsigned i = threadIdx.x % BK;
+    noted[i] = place_on(is_a ? p.a.inner : p.b.inner, t.first_k + k + i, t.first_k + t.depth);
+}
+
+// A square of sums on its way out. The odd pitch lets a warp read either a row or a column of it at once.
+typedef float square[WARP][WARP + 1];
+
+// The warp has just filled `sums`, whose corner is at `corner` of the task's tile.
+template <typename T>
+DEVICE void scatter(const square &sums, const product &p, const task &t, origin corner) {
+    const implicit_matrix &d = p.d;
+    unsigned lane = threadIdx.x % WARP;
+    int64_t row = t.tile.row + corner.row, column = t.tile.column + corner.column;
+    int rows = min(d.outer.length - row, (int64_t)WARP),
+        columns = min(d.inner.length - column, (int64_t)WARP);
+    if (rows <= 0 || columns <= 0) return;
+    int64_t of_row = (row + lane) * d.outer.digits[0].stride;
+    int64_t of_column = place_on(d.inner, column + lane, d.inner.length).offset;
+    float bias = lane < rows ? bias_of<T>(p.bias, t.group, row + lane) : 0;
+
+    bool across = d.inner_is_close, writes = lane < (across ? columns : rows);
+    int64_t first = t.group * d.group_stride + t.part * p.part_stride + (across ? of_column : of_row);
+    const float *sum = across ? &sums[0][lane] : &sums[lane][0];
+    __syncwarp();
+#pragma unroll 4
+    for (int i = 0; i < (across ? rows : columns); i++, sum += across ? WARP + 1 : 1) {
+        int64_t offset = first + __shfl_sync(ALL_LANES, across ? of_row : of_column, i);
+        float value = *sum + __shfl_sync(ALL_LANES, bias, across ? i : lane);
+        if (writes && p.in_parts) ((float *)d.data)[offset] = value;
+        if (writes && !p.in_parts) ((T *)d.data)[offset] = value;
+    }
+    __syncwarp();
+}
