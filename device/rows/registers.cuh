@@ -23,15 +23,18 @@ struct registers_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
+// Three blocks fit an SM if a thread keeps little beside its chunks.
+template <typename F>
+constexpr bool IS_LIGHT = F::INPUTS == 1 && F::VECTORS == 0 && sizeof(F().begin(0)) <= sizeof(int64_t);
+
 template <typename F>
 __global__ void __launch_bounds__(registers_rung::MOST_THREADS,
-                                  blocks_that_fit(registers_rung::MOST_THREADS,
-                                                  F::INPUTS == 1 && F::VECTORS == 0 ? 3 : 2))
-    rows_in_registers(operands_of<F> rows, F formula, int threads) {
+                                  blocks_that_fit(registers_rung::MOST_THREADS, IS_LIGHT<F> ? 3 : 2))
+    rows_in_registers(operands_of<F> rows, F formula, int log_threads) {
     constexpr int CHUNKS = registers_rung::chunks(F::INPUTS), AHEAD = registers_rung::ROWS_AHEAD;
-    int64_t row = (int64_t)blockIdx.x * (blockDim.x / threads) + threadIdx.x / threads;
-    int me = threadIdx.x % threads;
-    slice_place at = place_slice(rows, row, me, threads);
+    int64_t row = thread_in_grid() >> log_threads;
+    int threads = 1 << log_threads, me = threadIdx.x & (threads - 1);
+    slice_place at = place_slice(rows, row, me, threads, 0, row < rows.count ? rows.length : 0);
     bool whole_block = threads == blockDim.x;
     if (!whole_block || row < AHEAD) prefetch_slice<F, CHUNKS>(rows, at);
     if (whole_block && me == 0 && row + AHEAD < rows.count) prefetch_rows<F>(rows, row + AHEAD, rows.length);
@@ -53,5 +56,6 @@ template <typename F>
 void registers_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
     int threads = threads_per_row(rows.shape, has_strays(rows), chunks(F::INPUTS), MOST_THREADS);
     unsigned block = max(threads, FEWEST_THREADS);
-    launch(job, rows_in_registers<F>, {ceil_div(rows.count, block / threads), block}, rows, formula, threads);
+    launch(job, rows_in_registers<F>, {ceil_div(rows.count, block / threads), block}, rows, formula,
+           __builtin_ctz(threads));
 }
