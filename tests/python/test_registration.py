@@ -28,7 +28,7 @@ def meta_inputs(sample: Sample, scale: int = 1, dtype: torch.dtype = torch.float
 
 
 def test_every_op_is_bound() -> None:
-    sampled = {sample.call(*meta_inputs(sample))[0] for sample in SAMPLES}
+    sampled = {sample.call(*meta_inputs(sample))[0].removesuffix("_backward") for sample in SAMPLES}
     assert sampled == {op.removesuffix("_backward") for op in OPS}, "an op needs binding.py and samples.py"
 
 
