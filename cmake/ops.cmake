@@ -10,7 +10,8 @@ endif()
 
 # An op that calls others names them in a line of its C, such as /* Uses ops: scan sort */.
 foreach(op IN LISTS UPWARP_OPS)
-  file(GLOB sources kernels/*/${op}/*.c)
+  string(REGEX REPLACE "_backward$" "/backward" folder ${op})
+  file(GLOB sources kernels/*/${folder}/*.c)
   foreach(source IN LISTS sources)
     file(STRINGS ${source} used REGEX "^/\\* Uses ops: ")
     string(REGEX REPLACE "^/\\* Uses ops: | \\*/$" "" used "${used}")
