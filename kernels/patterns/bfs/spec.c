@@ -22,6 +22,7 @@ static void describe(problem *p) {
         p->recipes[SOURCES].kind = GIVEN;
     }
     if (has_word(p, "far")) use_integers(p, COLUMNS, 1, n - 1);
+    p->has_bad_data = has_word(p, "bad");
     p->options[SYMMETRIC] = !has_word(p, "directed");
 }
 
@@ -78,6 +79,17 @@ static void pick_sources(const problem *p, int32_t *sources) {
     free(levels);
 }
 
+static void spoil(const problem *p, void *const *arrays) {
+    int64_t n = p->shape[0], edges = p->shape[1];
+    int32_t *columns = arrays[COLUMNS], *sources = arrays[SOURCES];
+    for (int64_t e = 0; has_word(p, "columns") && e < edges; e += 2) columns[e] = e % 4 ? -2 : (int32_t)n;
+    if (has_word(p, "sources")) sources[0] = p->dtype == UW_I32 ? (int32_t)n : -1;
+    void *offsets = arrays[arrays[IN_OFFSETS] ? IN_OFFSETS : OFFSETS];
+    if (has_word(p, "start")) set_offset(p, offsets, 0, -1);
+    if (has_word(p, "middle")) set_offset(p, offsets, n / 2, edges);
+    if (has_word(p, "end")) set_offset(p, offsets, n, edges + 1);
+}
+
 static void build(const problem *p, void *const *arrays) {
     int64_t n = p->shape[0], edges = p->shape[1];
     if (n == 0) return;
@@ -93,10 +105,11 @@ static void build(const problem *p, void *const *arrays) {
     free(starts);
     free(ends);
     if (arrays[SOURCES]) pick_sources(p, arrays[SOURCES]);
+    if (p->has_bad_data) spoil(p, arrays);
 }
 
 static void *solve(const problem *p) {
-    int64_t n = p->shape[0], searches = n ? searches_of(p) : 0;
+    int64_t n = p->shape[0], searches = n && !p->has_bad_data ? searches_of(p) : 0;
     int32_t *levels = allocate(searches * n, sizeof *levels);
 #pragma omp parallel for if (p->shape[1] > MOST_ON_HOST)
     for (int64_t i = 0; i < searches; i++)
@@ -106,6 +119,7 @@ static void *solve(const problem *p) {
 
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     (void)memos;
+    if (p->has_bad_data) return (expectation){.kind = ANYTHING};
     const int32_t *levels = p->solution;
     return (expectation){levels[p->rank > 2 ? index[0] * p->shape[0] + index[1] : index[0]]};
 }
@@ -136,6 +150,13 @@ static const case_line cases[] = {
     {"100x2000", .flavour = "path", .dtypes = I32},
     {"6400x25600x1", .flavour = "road", .dtypes = I32}, /* wider than one block keeps */
     {"1200x6000", "source=1", .flavour = "directed far", .dtypes = I64},
+    {"200x900x1", .flavour = "bad columns"},
+    {"400x1500x1", .flavour = "road, bad columns"},
+    {"40x90x2", .flavour = "bad sources"},
+    {"40x90x1", .flavour = "bad start"},
+    {"40x90x1", .flavour = "bad middle"},
+    {"40x90x1", .flavour = "bad end"},
+    {"40x90x1", .flavour = "directed incoming, bad end"},
     {"100003x3000001x8", .tier = LARGE},
     {"100003x1000003x4", .flavour = "directed", .dtypes = I32, .tier = LARGE},
     {"100003x1000003x4", .flavour = "directed incoming", .dtypes = I32, .tier = LARGE, .every_view = true},
