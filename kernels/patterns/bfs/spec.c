@@ -83,7 +83,7 @@ static void spoil(const problem *p, void *const *arrays) {
     int64_t n = p->shape[0], edges = p->shape[1];
     int32_t *columns = arrays[COLUMNS], *sources = arrays[SOURCES];
     for (int64_t e = 0; has_word(p, "columns") && e < edges; e += 2) columns[e] = e % 4 ? -2 : (int32_t)n;
-    if (has_word(p, "sources")) sources[0] = p->dtype == UW_I32 ? (int32_t)n : -1;
+    if (sources && has_word(p, "sources")) sources[0] = p->dtype == UW_I32 ? (int32_t)n : -1;
     void *offsets = arrays[arrays[IN_OFFSETS] ? IN_OFFSETS : OFFSETS];
     if (has_word(p, "start")) set_offset(p, offsets, 0, -1);
     if (has_word(p, "middle")) set_offset(p, offsets, n / 2, edges);
