@@ -25,10 +25,12 @@ template <typename Distance> DEVICE for_lane<Distance> *distances_of(const slice
     return (for_lane<Distance> *)(a.distances + (int64_t)start * SLICE) + threadIdx.x % WARP;
 }
 
-static __global__ void find_widths(sliced to, csr a) {
+static __global__ void find_widths(sliced to, int *widest, csr a) {
     int64_t row = thread_in_grid();
     unsigned longest = ~warp_min(~(row < a.rows ? length_of(a, row) : 0));
-    if (row < a.rows && row % WARP == 0) atomicMax(&to.starts[row / SLICE], longest);
+    if (row >= a.rows || row % WARP != 0) return;
+    atomicMax(&to.starts[row / SLICE], longest);
+    atomicMax(widest, longest);
 }
 
 // What one lane has of one slot, as the caller gave it.
@@ -96,16 +98,23 @@ static __global__ void fill_slots(sliced to, csr a) {
     if (size > width) store_distances<uint32_t>(to, s, to.diagonals[slot]);
 }
 
-static sliced convert(uw_workshop *w, csr a) {
+// Padding must stay modest, and no warp may have so much that the GPU would end up waiting for it.
+static bool is_even_enough(const sliced &made, int widest, const csr &a, int sms) {
     constexpr double MOST_PLACES_PER_STEP = 1.5; // of the merge, whose steps cost more than a place here does
-    int slices = ceil_div(a.rows, SLICE);
+    constexpr int SHORT_ROW = 32, WARPS_TO_FILL_AN_SM = 8;
+    return (double)made.slots * SLICE <= MOST_PLACES_PER_STEP * (a.entries + a.rows) &&
+           widest <= SHORT_ROW + made.slots / (sms * WARPS_TO_FILL_AN_SM);
+}
+
+static sliced convert(uw_workshop *w, csr a) {
+    int slices = ceil_div(a.rows, SLICE), *widest = borrow<int>(w, 1);
     sliced made = {.starts = keep<int>(w, slices + 1), .rows = (int)a.rows, .slices = slices};
-    spread(w, a.rows, find_widths, made, a);
+    spread(w, a.rows, find_widths, made, widest, a);
     made.slots = uw_starts_from_lengths(w, made.starts, slices);
     int64_t places = (int64_t)made.slots * SLICE;
     limit_padding(w, a, places);
-    if (!w->kept->forced && places > MOST_PLACES_PER_STEP * (a.entries + a.rows))
-        uw_decline(w, "its rows are uneven");
+    if (!w->kept->forced && !is_even_enough(made, fetch(w, widest), a, w->job->gpu.sms))
+        uw_decline(w, "its rows are uneven, or few and long");
 
     made.distance_starts = keep<int>(w, slices + 1);
     made.diagonals = keep<int>(w, made.slots);
