@@ -2,8 +2,8 @@
 // that one, since the compiler drops the other.
 //
 // Each is accurate in relative terms, also far out in its tails: none subtracts nearly equal numbers, as
-// 1 + erf(x) would. T is the type that the result will be rounded to. For 16-bit floats, cheaper formulas keep
-// the error under a tenth of that rounding.
+// 1 + erf(x) would. T is the type that the result will be rounded to. For 16-bit floats, cheaper formulas
+// keep the error under a tenth of that rounding.
 #pragma once
 
 #include "device/ptx/math.cuh"
@@ -81,7 +81,8 @@ template <typename T> DEVICE activated gelu_tanh(float x) {
     constexpr float LINEAR = 1.5957691216057308, CUBIC = 1.5957691216057308 * 0.044715; // 2 sqrt(2 / pi)
     float size = capped_size(x), square = size * size;
     sigmoid_sides gate = sigmoid_around<T>(size * (LINEAR + CUBIC * square));
-    return relu_with_dip(x, size * gate.low, gate.low * (1 - size * gate.high * (LINEAR + 3 * CUBIC * square)));
+    return relu_with_dip(x, size * gate.low,
+                         gate.low * (1 - size * gate.high * (LINEAR + 3 * CUBIC * square)));
 }
 
 template <int TERMS> DEVICE float polynomial(float x, const float (&highest_first)[TERMS]) {
@@ -91,8 +92,8 @@ template <int TERMS> DEVICE float polynomial(float x, const float (&highest_firs
     return sum;
 }
 
-// The normal distribution's tail beyond `size`, over exp(-size^2 / 2). That is smooth, and nearly 1 / size. The
-// polynomials are minimax fits on [0, 14.5], with relative errors of 2e-7 and 3.2e-5.
+// The normal distribution's tail beyond `size`, over exp(-size^2 / 2). That is smooth, and nearly 1 / size.
+// The polynomials are minimax fits on [0, 14.5], with relative errors of 2e-7 and 3.2e-5.
 template <typename T> DEVICE float scaled_normal_tail(float size) {
     float t = fast_reciprocal(1 + (sizeof(T) == 4 ? 0.266f : 0.376f) * size);
     if (sizeof(T) == 4)
@@ -114,7 +115,8 @@ DEVICE activated activate(uw_activation_kind kind, float x, activation_settings 
     constexpr float SELU_ABOVE = 1.0507009873554805, SELU_BELOW = 1.7580993408473766;
     switch (kind) {
     case UW_ACTIVATION_RELU: return {max_or_nan(x, 0), x <= 0 ? 0.0f : 1.0f};
-    case UW_ACTIVATION_LEAKY_RELU: return x > 0 ? activated{x, 1} : activated{settings.alpha * x, settings.alpha};
+    case UW_ACTIVATION_LEAKY_RELU:
+        return x > 0 ? activated{x, 1} : activated{settings.alpha * x, settings.alpha};
     case UW_ACTIVATION_ELU: return elu<T>(x, 1, settings.alpha);
     case UW_ACTIVATION_SELU: return elu<T>(x, SELU_ABOVE, SELU_BELOW);
     case UW_ACTIVATION_GELU: return gelu<T>(x);

@@ -27,10 +27,13 @@ template <typename T, int OUTPUTS, int INPUTS, int DEPTH> struct operands {
     int team_bits; // a team is 2^team_bits threads
 };
 
-// The outputs come first in `tensors`. Any but the first input may be absent.
+// The outputs come first in `tensors`. Any but the first input may be absent. The first that is present gives
+// the shape.
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
 static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors) {
-    uw_rows rows = uw_rows_of(&tensors[OUTPUTS]);
+    const uw_tensor *first = tensors;
+    while (!first->dtype) first++;
+    uw_rows rows = uw_rows_of(first);
     operands<T, OUTPUTS, INPUTS, DEPTH> all = {.length = rows.length,
                                                .chunked = rows.length / PER_CHUNK<T> * PER_CHUNK<T>};
     for (int t = 0; t < OUTPUTS + INPUTS; t++) {
