@@ -20,6 +20,14 @@ DEVICE uint64_t divide(uint64_t &number, divisor by) {
     return short_by_one ? remainder - by.value : remainder;
 }
 
+// The same in 32 bits, which takes a third of the instructions.
+DEVICE uint32_t divide(uint32_t &number, divisor by) {
+    uint32_t quotient = __umulhi(number, by.reciprocal >> 32), value = by.value;
+    uint32_t remainder = number - quotient * value;
+    number = quotient + (remainder >= value);
+    return remainder >= value ? remainder - value : remainder;
+}
+
 // Axes are listed from the innermost outwards.
 template <int TENSORS> struct walk {
     int rank;

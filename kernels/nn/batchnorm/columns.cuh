@@ -13,8 +13,7 @@ constexpr int MAP_AT_ONCE = 4;
 template <typename Pass> constexpr int AT_ONCE = 8 / Pass::INPUTS;
 
 struct matrix {
-    int64_t count, width, rows,
-        repeats; // elements in all and in a row; rows; times that a row has each channel
+    int64_t width, rows, repeats; // a row has each channel `repeats` times
     dim3 threads;
     unsigned strips; // blocks side by side
     unsigned parts;  // and, for the sums, one above another
@@ -24,9 +23,9 @@ template <typename Pass> constexpr int BLOCKS_PER_SM = sizeof(typename Pass::ele
 
 template <typename Pass> static matrix matrix_of(const uw_job *job, const Pass &pass) {
     constexpr int PER = PER_CHUNK<typename Pass::element>;
-    matrix m = {pass.outer * pass.channels * pass.inner, pass.channels * max(pass.inner, (int64_t)1), 0, 1};
+    matrix m = {pass.channels * max(pass.inner, (int64_t)1), 0, 1};
     for (; m.width % PER; m.width *= 2) m.repeats *= 2;
-    m.rows = ceil_div(m.count, m.width);
+    m.rows = ceil_div(pass.count, m.width);
     int64_t chunks = m.width / PER;
     m.strips = ceil_div(chunks,
                         max(WARP, COLUMN_THREADS / power_of_two_for(m.rows / AT_ONCE<Pass>, COLUMN_THREADS)));
@@ -113,21 +112,21 @@ __global__ void __launch_bounds__(COLUMN_THREADS, blocks_that_fit(COLUMN_THREADS
     int64_t first_column = (int64_t)(blockIdx.x % m.strips) * length,
             column = first_column + threadIdx.x * PER;
     int64_t first =
-        column < m.width ? ((int64_t)part * blockDim.y + threadIdx.y) * m.width + column : m.count;
+        column < m.width ? ((int64_t)part * blockDim.y + threadIdx.y) * m.width + column : pass.count;
     wait_for_earlier_kernels();
 
     float shifts[PER];
-    if constexpr (Pass::INPUTS == 1) {
-        floats<T> top = unpack<T>(load_within(pass.in[0], first, m.count));
+    if constexpr (!Pass::KNOWS_MEAN) {
+        floats<T> top = unpack<T>(load_within(pass.in[0], first, pass.count));
 #pragma unroll
         for (int w = 0; w < PER; w++) shifts[w] = top.at[w];
     } else {
         block_share(shifts, first_column,
-                    [&](int64_t at) { return pass.shift(channel_of_column(pass, at), 0); });
+                    [&](int64_t at) { return pass.known_mean(channel_of_column(pass, at)); });
     }
     float2 sums[PER] = {};
     int count = 0; // of elements, which the columns have in turn
-    walk_down<AT_ONCE<Pass>>(pass, first, (int64_t)m.parts * blockDim.y * m.width, m.count,
+    walk_down<AT_ONCE<Pass>>(pass, first, (int64_t)m.parts * blockDim.y * m.width, pass.count,
                              [&](int64_t, floats<T> x, floats<T> dy, int elements) {
                                  count += elements;
 #pragma unroll
@@ -156,7 +155,7 @@ __global__ void __launch_bounds__(COLUMN_THREADS,
     int64_t first_row = (int64_t)(block / m.strips) * blockDim.y * MAP_STEPS;
     int64_t first_column = (int64_t)(block % m.strips) * blockDim.x * PER,
             column = first_column + threadIdx.x * PER;
-    int64_t end = column < m.width ? min((first_row + blockDim.y * MAP_STEPS) * m.width, m.count) : 0;
+    int64_t end = column < m.width ? min((first_row + blockDim.y * MAP_STEPS) * m.width, pass.count) : 0;
     wait_for_earlier_kernels();
 
     coefficients by[PER];

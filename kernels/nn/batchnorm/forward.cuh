@@ -11,7 +11,8 @@ template <typename T> struct forward : channel_pass<T, 1> {
 
     typedef moments summary;
     DEVICE moments merge(moments a, moments b) { return merge_moments(a, b); }
-    __device__ float shift(int64_t, float any_x) const { return any_x; }
+    static constexpr bool KNOWS_MEAN = false;
+    DEVICE float known_mean(int64_t) { return 0; }
 
     DEVICE void add(float2 &sums, float deviation, float) {
         sums.x += deviation;
@@ -50,18 +51,24 @@ template <typename T> struct forward : channel_pass<T, 1> {
 template <typename T> static forward<T> pass_of(const uw_job *job) {
     const int64_t *shape = job->tensors[X].shape;
     auto vector = [&](int t) { return parameter_of<T>(job, t); };
-    return {
-        {data<T>(job, Y), {data<T>(job, X)}, shape[0], shape[1], shape[2], job->options[TRAINING] != 0, true},
-        vector(WEIGHT),
-        vector(BIAS),
-        vector(RUNNING_MEAN),
-        vector(RUNNING_VAR),
-        vector(MEAN),
-        vector(INV_STD),
-        vector(NEW_RUNNING_MEAN),
-        vector(NEW_RUNNING_VAR),
-        (float)job->options[MOMENTUM],
-        (float)job->options[EPS]};
+    return {{data<T>(job, Y),
+             {data<T>(job, X)},
+             shape[0],
+             shape[1],
+             shape[2],
+             uw_count(&job->tensors[X]),
+             job->options[TRAINING] != 0,
+             true},
+            vector(WEIGHT),
+            vector(BIAS),
+            vector(RUNNING_MEAN),
+            vector(RUNNING_VAR),
+            vector(MEAN),
+            vector(INV_STD),
+            vector(NEW_RUNNING_MEAN),
+            vector(NEW_RUNNING_VAR),
+            (float)job->options[MOMENTUM],
+            (float)job->options[EPS]};
 }
 
 // y, the four small outputs, and x.

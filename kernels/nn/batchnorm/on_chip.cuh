@@ -22,15 +22,20 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TI
     tile mine = tile_numbered(pass, t, ticket);
     load_tile(pass, t, mine);
     auto summary = summarise_tile(pass, t, mine);
-    if (board.tiles > 1) {
-        if (threadIdx.x == 0) {
-            all.summaries[ticket] = summary;
-            wait_for_channel((uint64_t *)&board.words[1 + mine.channel], board.tiles);
+    __shared__ coefficients by;
+    if (threadIdx.x < WARP) {
+        if (board.tiles > 1) {
+            if (threadIdx.x == 0) {
+                all.summaries[ticket] = summary;
+                wait_for_channel((uint64_t *)&board.words[1 + mine.channel], board.tiles);
+            }
+            __syncwarp();
+            summary = warp_reduce<Pass::merge>(merge_share(pass, all, mine.channel, WARP));
         }
-        __syncthreads();
-        summary = block_merge(pass, all, mine.channel);
+        if (threadIdx.x == 0) by = pass.finish(mine.channel, summary, mine.number == 0);
     }
-    store_tile(pass, t, mine, pass.finish(mine.channel, summary, mine.number == 0 && threadIdx.x == 0));
+    __syncthreads();
+    store_tile(pass, t, mine, by);
 }
 
 // The board takes the place of the coefficients, which never leave the chip.

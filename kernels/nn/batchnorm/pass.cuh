@@ -2,7 +2,7 @@
 // with coefficients that follow from them. The tuned rungs are written once, for any `Pass` that has:
 //
 //   summary, merge             what is known of part of a channel; all zeros for no elements
-//   shift(channel, any_x)      what to subtract from x before the sums, so that they do not cancel
+//   KNOWS_MEAN, known_mean     the sums are of x - shift, so that they do not cancel: the mean, or else an x
 //   add(sums, deviation, dy)   takes in one element
 //   summarise(sums, shift, n)  one thread's summary
 //   finish(channel, all, saves)  the channel's coefficients. Exactly one caller `saves` its other outputs
@@ -18,7 +18,7 @@ template <typename T, int COUNT> struct channel_pass {
     static constexpr int INPUTS = COUNT;
     T *out;
     const T *in[INPUTS]; // x, and then dy
-    int64_t outer, channels, inner;
+    int64_t outer, channels, inner, count;
     bool needs_sums, has_output;
 };
 
@@ -70,27 +70,34 @@ static partials<Pass> partials_of(const uw_job *job, const Pass &pass, int64_t r
     return {finished, (typename Pass::summary *)(finished + pass.channels), rows, run};
 }
 
-// Every thread of the block gets the whole channel's summary. The order of the merges is fixed.
+// One of `threads` threads' share of a channel's summaries, merged in a fixed order.
 template <typename Pass>
-DEVICE auto block_merge(const Pass &pass, const partials<Pass> &all, int64_t channel) {
+DEVICE auto merge_share(const Pass &pass, const partials<Pass> &all, int64_t channel, unsigned threads) {
+    constexpr int AT_ONCE = 4;
     typename Pass::summary mine = {};
-    unsigned run = all.run;
+    unsigned run = all.run, count = all.rows * run;
 #pragma unroll 1
-    for (unsigned i = threadIdx.x; i < all.rows * run; i += blockDim.x)
-        mine = Pass::merge(mine, all.summaries[(i / run * pass.channels + channel) * run + i % run]);
-    return block_reduce<Pass::merge>(mine);
+    for (unsigned first = threadIdx.x; first < count; first += AT_ONCE * threads) {
+        typename Pass::summary loaded[AT_ONCE] = {};
+#pragma unroll
+        for (unsigned n = 0, i = first; n < AT_ONCE; n++, i += threads)
+            if (i < count) loaded[n] = all.summaries[(i / run * pass.channels + channel) * run + i % run];
+#pragma unroll
+        for (auto part : loaded) mine = Pass::merge(mine, part);
+    }
+    return mine;
 }
 
 template <typename Pass>
 __global__ void finish_channels(const __grid_constant__ Pass pass, partials<Pass> all) {
     wait_for_earlier_kernels();
-    auto whole = block_merge(pass, all, blockIdx.x);
+    auto whole = block_reduce<Pass::merge>(merge_share(pass, all, blockIdx.x, blockDim.x));
     if (threadIdx.x == 0) all.finished[blockIdx.x] = pass.finish(blockIdx.x, whole, true);
 }
 
 template <typename Pass> static void launch_finish(const uw_job *job, const Pass &pass, partials<Pass> all) {
     unsigned threads =
-        max(power_of_two_for(all.rows * all.run, pass.channels > 4 * job->gpu.sms ? 128 : 512), WARP);
+        max(power_of_two_for(all.rows * all.run / 2, pass.channels > 4 * job->gpu.sms ? 128 : 512), WARP);
     launch(job, finish_channels<Pass>, {pass.channels, threads}, pass, all);
 }
 

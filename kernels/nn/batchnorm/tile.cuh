@@ -20,18 +20,31 @@ struct tiling {
     int64_t slots;                // of a channel
     int slots_per_tile;
     unsigned threads;
-    int runs_per_step, slots_per_step; // a thread's next slot is `threads` further on
+
+    // A thread's next slot is `threads` further on: `step` elements, and `jump` more if that passes a run's
+    // end.
+    int64_t step, jump;
+    int slots_per_step, run_slots;
+    int slack; // what a run's slots hold beyond its length
 };
+
+// No tile gets from one end of such a run to the other, so longer ones may count as this long.
+constexpr int64_t LONG_RUN = 1 << 24;
 
 template <typename Pass> static tiling tiling_of(const Pass &pass) {
     constexpr int PER = PER_CHUNK<typename Pass::element>,
                   MOST_SLOTS = TILE_BYTES / sizeof(chunk) / Pass::INPUTS;
     int64_t per_run = max(ceil_div(pass.inner + (pass.inner % PER ? PER - 1 : 0), PER), (int64_t)1);
     int64_t slots = pass.outer * per_run, tiles = max(ceil_div(slots, MOST_SLOTS), (int64_t)1);
-    int per_tile = ceil_div(ceil_div(slots, tiles), WARP) * WARP;
-    unsigned threads = max(power_of_two_for(per_tile / 4, TILE_THREADS), WARP);
-    return {divisor_of(tiles),        divisor_of(per_run),     slots, per_tile, threads,
-            (int)(threads / per_run), (int)(threads % per_run)};
+    tiling t = {divisor_of(tiles), divisor_of(per_run), slots};
+    t.slots_per_tile = ceil_div(ceil_div(slots, tiles), WARP) * WARP;
+    t.threads = max(power_of_two_for(t.slots_per_tile / 4, TILE_THREADS), WARP);
+    t.slots_per_step = t.threads % per_run;
+    t.step = t.threads / per_run * pass.channels * pass.inner + t.slots_per_step * PER;
+    t.jump = pass.channels * pass.inner - per_run * PER;
+    t.run_slots = min(per_run, LONG_RUN);
+    t.slack = per_run * PER - pass.inner;
+    return t;
 }
 
 template <typename Pass> static uw_grid grid_of(const Pass &pass, const tiling &t) {
@@ -39,60 +52,61 @@ template <typename Pass> static uw_grid grid_of(const Pass &pass, const tiling &
             t.slots_per_tile * Pass::INPUTS * sizeof(chunk)};
 }
 
-// This thread's part of a tile.
 struct tile {
-    int64_t channel, number;        // in the channel
-    int slots;                      // that the whole block has
-    int64_t run_start, slot_in_run; // of this thread's first
+    uint32_t channel, number; // in the channel
+    int slots;
+    int64_t start;  // this thread's first slot, before it is rounded down to a chunk
+    int slots_left; // in its run, from that one on
 };
 
-template <typename Pass> DEVICE tile tile_numbered(const Pass &pass, const tiling &t, uint64_t channel) {
-    int64_t number = divide(channel, t.tiles), first = number * t.slots_per_tile;
+template <typename Pass> DEVICE tile tile_numbered(const Pass &pass, const tiling &t, uint32_t channel) {
+    uint32_t number = divide(channel, t.tiles);
+    int64_t first = (int64_t)number * t.slots_per_tile;
     uint64_t run = first + threadIdx.x;
     int64_t slot = divide(run, t.slots_per_run);
-    return {(int64_t)channel, number, (int)min((int64_t)t.slots_per_tile, t.slots - first),
-            (int64_t)(run * pass.channels + channel) * pass.inner, slot};
+    return {channel, number, (int)min((int64_t)t.slots_per_tile, t.slots - first),
+            (int64_t)(run * pass.channels + channel) * pass.inner + slot * PER_CHUNK<typename Pass::element>,
+            slot == 0 ? t.run_slots : (int)min((int64_t)t.slots_per_run.value - slot, LONG_RUN - 1)};
 }
 
-// A chunk starts at element `first` of the tensor, and its elements [from, to) belong to the channel.
 struct slot {
     chunk *held;
-    int64_t first;
-    int from, to;
+    int64_t first;   // its first element's number in the tensor
+    unsigned inside; // a bit for each element that belongs to the channel
 };
 
 template <typename Pass, typename Visit>
-DEVICE void for_each_slot(const Pass &pass, const tiling &t, tile mine, Visit visit) {
+DEVICE void for_each_slot(const Pass &, const tiling &t, tile mine, Visit visit) {
     extern __shared__ chunk held[]; // [inputs][slots]
     constexpr int PER = PER_CHUNK<typename Pass::element>;
-    int64_t pitch = pass.channels * pass.inner;
-#pragma unroll 1
+#pragma unroll 2
     for (int i = threadIdx.x; i < mine.slots; i += blockDim.x) {
-        int64_t in_run = mine.slot_in_run * PER - (mine.run_start & (PER - 1)), left = pass.inner - in_run;
-        if (in_run >= 0 && left >= PER)
-            visit(slot{&held[i], mine.run_start + in_run, 0, PER}, true);
-        else if (left > 0)
-            visit(slot{&held[i], mine.run_start + in_run, in_run < 0 ? -(int)in_run : 0,
-                       left < PER ? (int)left : PER},
-                  false);
-        mine.run_start += t.runs_per_step * pitch;
-        mine.slot_in_run += t.slots_per_step;
-        if (mine.slot_in_run < t.slots_per_run.value) continue;
-        mine.run_start += pitch;
-        mine.slot_in_run -= t.slots_per_run.value;
+        int phase = mine.start & (PER - 1), from = mine.slots_left == t.run_slots ? phase : 0;
+        int to = min(mine.slots_left * PER - t.slack + phase, PER);
+        if (to > from) visit(slot{&held[i], mine.start & -PER, (1u << to) - (1u << from)});
+        mine.start += t.step;
+        mine.slots_left -= t.slots_per_step;
+        if (mine.slots_left > 0) continue;
+        mine.start += t.jump;
+        mine.slots_left += t.run_slots;
     }
 }
 
+// A run's first and last chunks bring some of its neighbours' elements along.
 template <typename Pass> DEVICE void load_tile(const Pass &pass, const tiling &t, const tile &mine) {
-    int64_t count = pass.outer * pass.channels * pass.inner;
-    for_each_slot(pass, t, mine, [&](slot at, bool whole) {
+    typedef typename Pass::element T;
+    for_each_slot(pass, t, mine, [&](slot at) {
 #pragma unroll
         for (int input = 0; input < Pass::INPUTS; input++) {
             chunk *to = at.held + input * t.slots_per_tile;
-            if (HAS_ASYNC_COPIES && (whole || at.first + PER_CHUNK<typename Pass::element> <= count))
-                copy_chunk_async(shared_address(to), pass.in[input] + at.first);
+            const T *from = pass.in[input] + at.first;
+            if (at.first + PER_CHUNK < T >> pass.count)
+#pragma unroll 1
+                for (int i = 0; i < PER_CHUNK<T>; i++) ((T *)to)[i] = at.inside >> i & 1 ? from[i] : T();
+            else if (HAS_ASYNC_COPIES)
+                copy_chunk_async(shared_address(to), from);
             else
-                *to = load_within(pass.in[input], at.first, count);
+                *to = *(const chunk *)from;
         }
     });
     if (HAS_ASYNC_COPIES) copies_commit();
@@ -102,35 +116,42 @@ DEVICE void wait_for_tile() {
     if (HAS_ASYNC_COPIES) copies_wait<0>();
 }
 
-// Every thread gets the tile's summary.
+// The first warp gets the tile's summary.
 template <typename Pass> DEVICE auto summarise_tile(const Pass &pass, const tiling &t, const tile &mine) {
     typedef typename Pass::element T;
+    __shared__ typename Pass::summary of_warp[TILE_THREADS / WARP];
     float2 sums = {};
-    float shift = pass.shift(mine.channel, 0);
+    float shift = pass.known_mean(mine.channel);
     int count = 0;
     wait_for_tile();
-    for_each_slot(pass, t, mine, [&](slot at, bool) {
+    for_each_slot(pass, t, mine, [&](slot at) {
         floats<T> x = unpack<T>(at.held[0]), dy = unpack<T>(at.held[(Pass::INPUTS - 1) * t.slots_per_tile]);
-        if (Pass::INPUTS == 1 && count == 0) shift = pass.shift(mine.channel, ((const T *)at.held)[at.from]);
-        count += at.to - at.from;
+        if (!Pass::KNOWS_MEAN && count == 0) shift = ((const T *)at.held)[__ffs(at.inside) - 1];
+        count += __popc(at.inside);
 #pragma unroll
         for (int i = 0; i < PER_CHUNK<T>; i++)
-            if (i >= at.from && i < at.to) Pass::add(sums, x.at[i] - shift, dy.at[i]);
+            if (at.inside >> i & 1) Pass::add(sums, x.at[i] - shift, dy.at[i]);
     });
-    return block_reduce<Pass::merge>(Pass::summarise(sums, shift, count));
+    auto summary = warp_reduce<Pass::merge>(Pass::summarise(sums, shift, count));
+    unsigned warps = blockDim.x / WARP;
+    if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = summary;
+    __syncthreads();
+    return threadIdx.x < WARP ? warp_reduce<Pass::merge>(of_warp[threadIdx.x & (warps - 1)], warps) : summary;
 }
 
 template <typename Pass>
 DEVICE void store_tile(const Pass &pass, const tiling &t, const tile &mine, coefficients by) {
     typedef typename Pass::element T;
     wait_for_tile();
-    for_each_slot(pass, t, mine, [&](slot at, bool whole) {
+    for_each_slot(pass, t, mine, [&](slot at) {
         floats<T> x = unpack<T>(at.held[0]), dy = unpack<T>(at.held[(Pass::INPUTS - 1) * t.slots_per_tile]);
 #pragma unroll
         for (int i = 0; i < PER_CHUNK<T>; i++) x.at[i] = pass.map(by, x.at[i], dy.at[i]);
-        if (whole)
-            store_chunk(pass.out + at.first, pack<T>(x));
-        else
-            store_within(pass.out + at.first + at.from, -at.from, at.to - at.from, pack<T>(x));
+        chunk_of<T> y = {pack<T>(x)};
+        T *to = pass.out + at.first;
+        if (at.inside == (1u << PER_CHUNK<T>)-1) return store_chunk(to, y.whole);
+#pragma unroll
+        for (int i = 0; i < PER_CHUNK<T>; i++)
+            if (at.inside >> i & 1) to[i] = y.at[i];
     });
 }

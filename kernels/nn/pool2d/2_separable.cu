@@ -10,7 +10,7 @@ template <int WIDTH> constexpr int BATCH = WIDTH == 1 ? 8 : 4;
 
 // One block's tile.
 struct tile {
-    int64_t first_row, first_input_row;
+    int first_row, first_input_row;
     int rows, input_rows, first_column, first_channel;
 };
 
@@ -21,22 +21,22 @@ struct output_row {
 };
 
 // The input row at the top of the image that has this row of output, and where the row is in that image.
-DEVICE int64_t top_of_image(const pool_axis &down, const tiling &t, uint64_t row, int &in_image) {
+DEVICE int top_of_image(const pool_axis &down, const tiling &t, uint32_t row, int &in_image) {
     in_image = divide(row, t.rows_per_image);
-    return row * down.inputs;
+    return row * (int)down.inputs;
 }
 
 DEVICE tile tile_of_block(const pool_axis &down, const tiling &t) {
-    uint64_t number = blockIdx.x;
+    uint32_t number = blockIdx.x;
     tile here;
     here.first_channel = divide(number, t.slabs) << t.slab_bits;
     here.first_column = divide(number, t.strips) << (t.lane_bits - t.slab_bits);
     here.first_row = number * t.rows;
-    here.rows = min((int64_t)t.rows, t.all_rows - here.first_row);
+    here.rows = min(t.rows, (int)t.all_rows - here.first_row);
     int first, last;
     here.first_input_row = top_of_image(down, t, here.first_row, first);
     here.first_input_row += max(first * down.stride - down.padding, 0);
-    int64_t end = top_of_image(down, t, here.first_row + here.rows - 1, last);
+    int end = top_of_image(down, t, here.first_row + here.rows - 1, last);
     end += min(last * down.stride - down.padding + (int)span_of(down), (int)down.inputs);
     here.input_rows = end - here.first_input_row;
     return here;
@@ -68,16 +68,18 @@ DEVICE void pool_across(const pooling<T> &p, const tiling &t, const tile &here, 
     lane_place at = place_of_lane(p, t, here, lane);
     taps_inside<int> columns = taps_of(p.across, at.column);
     if (!at.exists) columns.count = 0;
-    int pitch = (int)p.across.inputs * (int)p.depth, step = p.across.dilation * (int)p.depth;
-    const T *corner = p.x + here.first_input_row * pitch + (columns.first * (int)p.depth + at.channel);
+    int step = p.across.dilation * (int)p.depth;
+    const T *corner =
+        p.x + (int64_t)here.first_input_row * t.x_pitch + (columns.first * (int)p.depth + at.channel);
 
     for (int row = (threadIdx.x * WIDTH >> t.lane_bits) * ROWS; row < here.input_rows;
          row += (THREADS * WIDTH >> t.lane_bits) * ROWS) {
         pooled<int> results[ROWS][WIDTH];
-        int offsets[ROWS]; // a row past the tile's end repeats the last one, which spares a test on each tap
+        uint32_t
+            offsets[ROWS]; // a row past the tile's end repeats the last one, which spares a test on each tap
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
-            offsets[i] = min(row + i, here.input_rows - 1) * pitch;
+            offsets[i] = min(row + i, here.input_rows - 1) * t.x_pitch * (uint32_t)sizeof(T);
 #pragma unroll
             for (pooled<int> &result : results[i])
                 result = before_any_tap(F, columns.count ? columns.first : -1);
@@ -88,15 +90,16 @@ DEVICE void pool_across(const pooling<T> &p, const tiling &t, const tile &here, 
             quad<float> loaded[ROWS];
 #pragma unroll
             for (int i = 0; i < ROWS; i++)
-                loaded[i] = WIDTH == 1 ? quad<float>{(float)x[offsets[i]]} : load_quad(x + offsets[i]);
+                loaded[i] = WIDTH == 1 ? quad<float>{(float)*bytes_after(x, offsets[i])}
+                                       : load_quad(bytes_after(x, offsets[i]));
 #pragma unroll
             for (int i = 0; i < ROWS * WIDTH; i++)
                 take_tap(F, results[i / WIDTH][i % WIDTH], loaded[i / WIDTH].at[i % WIDTH],
                          columns.first + tap * p.across.dilation);
         }
+        int cell = (row << t.lane_bits) + slot;
 #pragma unroll
-        for (int i = 0; i < ROWS; i++) {
-            int cell = ((row + i) << t.lane_bits) + slot;
+        for (int i = 0; i < ROWS; i++, cell += 1 << t.lane_bits) {
             struct alignas(4 * WIDTH) {
                 float at[WIDTH];
             } value;
@@ -118,7 +121,7 @@ template <formula F, typename T>
 DEVICE void pool_down(const pooling<T> &p, const tiling &t, const tile &here, bool stores_quads,
                       const output_row *rows, const float *values, const int *places) {
     int quad_bits = t.lane_bits - 2, slot = (threadIdx.x & ((1 << quad_bits) - 1)) * QUAD;
-    int pitch = (int)p.across.outputs * (int)p.depth, step = p.down.dilation << t.lane_bits;
+    int step = p.down.dilation << t.lane_bits;
     int offsets[QUAD]; // in a row of y, or -1
 #pragma unroll
     for (int w = 0; w < QUAD; w++) {
@@ -127,20 +130,22 @@ DEVICE void pool_down(const pooling<T> &p, const tiling &t, const tile &here, bo
     }
     if (offsets[0] < 0 && stores_quads) return;
 
-    for (int row = threadIdx.x >> quad_bits; row < here.rows; row += THREADS >> quad_bits) {
+    int row = threadIdx.x >> quad_bits, rows_apart = THREADS >> quad_bits;
+    int64_t start = (int64_t)(here.first_row + row) * t.y_pitch, apart = (int64_t)rows_apart * t.y_pitch;
+    for (; row < here.rows; row += rows_apart, start += apart) {
         output_row taps = rows[row];
         int first_cell = (taps.first << t.lane_bits) + slot;
         pooled<int> results[QUAD];
 #pragma unroll
         for (pooled<int> &result : results) result = before_any_tap(F, 0);
+        const float *cell = values + first_cell;
 #pragma unroll 1
-        for (int tap = 0; tap < taps.count; tap++) {
-            quad<float> loaded = load_quad(values + first_cell + tap * step);
+        for (int tap = 0; tap < taps.count; tap++, cell += step) {
+            quad<float> loaded = load_quad(cell);
 #pragma unroll
             for (int w = 0; w < QUAD; w++) take_tap(F, results[w], loaded.at[w], tap);
         }
 
-        int64_t start = (here.first_row + row) * pitch;
         float y[QUAD];
 #pragma unroll
         for (int w = 0; w < QUAD; w++) y[w] = F == AVERAGE ? results[w].value * taps.share : results[w].value;
@@ -172,7 +177,7 @@ DEVICE void pool_down(const pooling<T> &p, const tiling &t, const tile &here, bo
 template <formula F, typename T, int WIDTH>
 __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX ? 3
                                                                     : WIDTH > 1 ? 4
-                                                                                : 6))
+                                                                                : 5))
     pool2d_separable(const __grid_constant__ pooling<T> p, const __grid_constant__ tiling t, int cells,
                      bool stores_quads) {
     extern __shared__ __align__(16) float values[]; // [input rows][lanes]
@@ -181,10 +186,9 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX 
     tile here = tile_of_block(p.down, t);
     if (threadIdx.x < here.rows) {
         int in_image;
-        int64_t top = top_of_image(p.down, t, here.first_row + threadIdx.x, in_image);
+        int top = top_of_image(p.down, t, here.first_row + threadIdx.x, in_image);
         taps_inside<int> taps = taps_of(p.down, in_image);
-        rows[threadIdx.x] = {(int)(top - here.first_input_row) + taps.first, taps.count, taps.first,
-                             taps.share};
+        rows[threadIdx.x] = {top - here.first_input_row + taps.first, taps.count, taps.first, taps.share};
     }
     wait_for_earlier_kernels();
     pool_across<F, T, WIDTH>(p, t, here, stores_quads, values, places);
@@ -217,13 +221,12 @@ static const char *objection(const uw_job *job) {
     pool_shape shape = pool_shape_of(job, &job->tensors[X]);
     int64_t pitch =
         (shape.across.inputs + span_of(shape.across) + (int64_t)THREADS * shape.across.stride) * shape.depth;
-    if (pitch > LONGEST || shape.down.inputs + span_of(shape.down) > LONGEST)
+    if (pitch > LONGEST || shape.images * (shape.down.inputs + 1) + span_of(shape.down) > LONGEST)
         return "its coordinates have 32 bits";
     for (int width : {1, QUAD}) {
         tiling t = tiling_of(job, width, width == 1 ? BATCH<1> : BATCH<QUAD>);
         if (t.rows == 0) return "the window is too tall for shared memory";
-        if (t.input_rows * shape.across.inputs * shape.depth > INT32_MAX)
-            return "its coordinates have 32 bits";
+        if (t.input_rows * shape.across.inputs * shape.depth > LONGEST) return "its coordinates have 32 bits";
     }
     return nullptr;
 }

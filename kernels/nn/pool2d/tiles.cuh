@@ -16,6 +16,7 @@ struct tiling {
     int input_rows;           // the most that lie under those
     divisor slabs, strips, rows_per_image;
     int64_t all_rows, blocks;
+    int x_pitch, y_pitch;
 };
 
 // The most rows of input under this many rows of output, which may cross from image to image.
@@ -50,6 +51,8 @@ static inline tiling tiling_of(const uw_job *job, int width, int batch) {
     t.strips = divisor_of(ceil_div(shape.across.outputs, 1 << (t.lane_bits - t.slab_bits)));
     t.rows_per_image = divisor_of(shape.down.outputs);
     t.all_rows = shape.images * shape.down.outputs;
+    t.x_pitch = shape.across.inputs * shape.depth;
+    t.y_pitch = shape.across.outputs * shape.depth;
 
     int64_t tiles_across = t.slabs.value * t.strips.value;
     int64_t room = (USUAL_BYTES >> t.lane_bits) / cell_bytes, most = (MOST_BYTES >> t.lane_bits) / cell_bytes;

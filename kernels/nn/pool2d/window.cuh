@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/chunk.cuh"
+#include "device/ptx/math.cuh"
 #include "device/rung.cuh"
 #include "window.h"
 
@@ -49,7 +50,12 @@ template <typename Index> DEVICE taps_inside<Index> taps_of(const pool_axis &axi
     int skipped = taps_before(axis, -start), count = taps_before(axis, to_end) - skipped;
     int counted = axis.counts_padding ? taps_before(axis, to_end + axis.padding) : count;
     return {start + (Index)skipped * axis.dilation, count,
-            axis.fixed_share ? axis.fixed_share : __fdividef(1, counted)};
+            axis.fixed_share ? axis.fixed_share : fast_reciprocal(counted)};
+}
+
+// An offset in unsigned bytes needs one register. One in elements would be widened to two.
+template <typename T> DEVICE const T *bytes_after(const T *base, uint32_t bytes) {
+    return (const T *)((const char *)base + bytes);
 }
 
 // A quad is four neighbouring elements, moved by one instruction.

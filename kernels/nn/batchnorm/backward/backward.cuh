@@ -14,7 +14,8 @@ template <typename T> struct backward : channel_pass<T, 2> {
 
     typedef float2 summary; // the sums of dy, and of dy * (x - mean)
     DEVICE float2 merge(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
-    __device__ float shift(int64_t channel, float) const { return read(mean, channel); }
+    static constexpr bool KNOWS_MEAN = true;
+    __device__ float known_mean(int64_t channel) const { return read(mean, channel); }
 
     DEVICE void add(float2 &sums, float deviation, float dy) {
         sums.x += dy;
@@ -51,6 +52,7 @@ template <typename T> static backward<T> pass_of(const uw_job *job) {
              shape[0],
              shape[1],
              shape[2],
+             uw_count(&job->tensors[X]),
              needs_sums,
              job->tensors[DX].dtype != UW_NO_DTYPE},
             vector(WEIGHT),

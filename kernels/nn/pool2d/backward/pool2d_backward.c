@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-extern const uw_rung uw_pool2d_backward_gather;
+extern const uw_rung uw_pool2d_backward_direct, uw_pool2d_backward_quads;
 
-static const uw_rung *const rungs[] = {&uw_pool2d_backward_gather};
+static const uw_rung *const rungs[] = {&uw_pool2d_backward_direct, &uw_pool2d_backward_quads};
 
 static uw_status check_pooled(const char *name, const uw_tensor *given, const uw_tensor *pooled) {
     if (given->rank == 4 && memcmp(given->shape, pooled->shape, 4 * sizeof *given->shape) == 0) return UW_OK;
@@ -36,8 +36,8 @@ static void arrange(uw_job *job, uw_tensor *views) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    (void)job;
-    return &uw_pool2d_backward_gather;
+    return uw_applies(&uw_pool2d_backward_quads, job) ? &uw_pool2d_backward_quads
+                                                      : &uw_pool2d_backward_direct;
 }
 
 const uw_op_definition uw_pool2d_backward_op = {

@@ -18,6 +18,7 @@ static void describe(problem *p) {
     if (p->options[MODE] != MODE_MAX) return;
     p->tensors[INDICES] = uw_dense(NULL, UW_I64, 4, pooled);
     p->recipes[INDICES].kind = GIVEN;
+    p->has_bad_data = has_flavour(p, "bad_index");
 }
 
 static void plant(problem *p) {
@@ -35,6 +36,7 @@ static void build(const problem *p, void *const *arrays) {
         index_of(&p->tensors[INDICES], i, index);
         indices[i] = place_of_maximum(p, X, index, &maximum);
     }
+    if (p->has_bad_data && indices) indices[0] = p->shape[p->rank - 2] * p->shape[p->rank - 1];
 }
 
 /* The window that has `position` under this tap, or -1. */
@@ -53,6 +55,7 @@ static expectation expect(const problem *p, const int64_t *index, memo *memos) {
             int64_t window[] = {index[0], index[1], window_over(p, 0, index[2], i),
                                 window_over(p, 1, index[3], j)};
             if (window[2] < 0 || window[3] < 0) continue;
+            if (p->has_bad_data && (window[0] | window[1] | window[2] | window[3]) == 0) continue;
             double dy = value_at(&p->recipes[DY], offset_of(p, DY, window));
             if (p->options[MODE] == MODE_AVERAGE)
                 dy /= divisor_at(p, window);
@@ -91,6 +94,7 @@ static const case_line cases[] = {
     {"3x5x7x7", "mode=*" KERNEL(7, 7) STRIDE(9, 9)},
     {"1x?3x?12x?30", "mode=*" SQUARE(5, 2, 2), .dtypes = BF16},
     {"1x2x7x8", "mode=*" SQUARE(3, 1, 1), .flavour = "special"},
+    {"1x2x7x8", SQUARE(3, 2, 1), .flavour = "bad_index", .dtypes = F32},
     {"2x2x4x8", SQUARE(3, 2, 1), .dtypes = F16, .every_view = true},
     {"65535..65536x1x3x3", "mode=*" SQUARE(2, 1, 0), .dtypes = F32, .tier = LARGE},
     {"8x24x111x113", "mode=* ceil_mode=1" SQUARE(3, 2, 1), .dtypes = F32, .tier = LARGE},
