@@ -2,6 +2,7 @@
 // above the other, which share each weight and most of each address. Neighbouring threads are neighbours in
 // the output's memory, whichever layout it has. This is the library's choice for depthwise filters, which
 // share no inputs and so give a GEMM nothing to reuse.
+#include "device/ptx/load_if.cuh"
 #include "device/strided.cuh"
 #include "elements.cuh"
 #include "method.cuh"
@@ -18,35 +19,36 @@ __global__ void __launch_bounds__(THREADS)
     offsets<FACTS> at = locate(strips, thread_in_grid());
     int64_t top = at.in[FIRST_ROW] * c.down.stride - c.down.padding;
     int64_t left = at.in[FIRST_COLUMN] * c.across.stride - c.across.padding;
-    int64_t next_row = c.down.stride * c.in.strides[ROW];
+    int64_t next_row = c.down.stride * c.in.strides[ROW] * sizeof(T);
     wait_for_earlier_kernels();
 
     float sums[STRIP] = {};
+    auto add_row_of_taps = [&](const T *in, const T *weight, unsigned rows_inside) {
+        int64_t x = left;
 #pragma unroll 1
-    for (int r = 0; r < c.weight.shape[TAP_ROW]; r++) {
+        for (int s = 0; s < (int)c.weight.shape[TAP_COLUMN]; s++, x += c.across.dilation) {
+            unsigned inside = uint64_t(x) < c.in.shape[COLUMN] ? rows_inside : 0;
+            const char *from = (const char *)(in + x * c.in.strides[COLUMN]);
+            T inputs[STRIP];
+#pragma unroll
+            for (int i = 0; i < STRIP; i++, from += next_row)
+                inputs[i] = load_if(inside >> i & 1, (const T *)from);
+            float w = weight[s * c.weight.strides[TAP_COLUMN]];
+#pragma unroll
+            for (int i = 0; i < STRIP; i++) sums[i] += w * (float)inputs[i];
+        }
+    };
+#pragma unroll 1
+    for (int r = 0; r < (int)c.weight.shape[TAP_ROW]; r++) {
         int64_t y = top + r * c.down.dilation;
         unsigned rows_inside = 0;
 #pragma unroll
         for (int i = 0; i < STRIP; i++)
             rows_inside |= (uint64_t(y + i * c.down.stride) < c.in.shape[ROW]) << i;
 #pragma unroll 1
-        for (int s = 0; s < c.weight.shape[TAP_COLUMN]; s++) {
-            int64_t x = left + s * c.across.dilation;
-            unsigned inside = uint64_t(x) < c.in.shape[COLUMN] ? rows_inside : 0;
-            const T *in = &element<T>(c.in, 0, y, x, 0, 0) + at.in[IN_IN];
-            const T *weight = &element<T>(c.weight, 0, 0, r, s, 0) + at.in[IN_WEIGHT];
-#pragma unroll 1
-            for (int64_t channel = 0; channel < c.weight.shape[TAP_CHANNEL]; channel++) {
-                T inputs[STRIP];
-#pragma unroll
-                for (int i = 0; i < STRIP; i++) inputs[i] = inside >> i & 1 ? in[i * next_row] : T();
-                float w = *weight;
-#pragma unroll
-                for (int i = 0; i < STRIP; i++) sums[i] += w * (float)inputs[i];
-                in += c.in.strides[CHANNEL];
-                weight += c.weight.strides[TAP_CHANNEL];
-            }
-        }
+        for (int64_t channel = 0; channel < c.weight.shape[TAP_CHANNEL]; channel++)
+            add_row_of_taps(&element<T>(c.in, 0, y, 0, 0, channel) + at.in[IN_IN],
+                            &element<T>(c.weight, 0, 0, r, 0, channel) + at.in[IN_WEIGHT], rows_inside);
     }
 
     float bias = c.bias.data ? (float)((const T *)c.bias.data)[at.in[IN_BIAS]] : 0;

@@ -3,6 +3,7 @@
 // with the weights: a convolution with one tap. The copy is as many times larger than x as there are taps.
 #include "conv2d.h"
 #include "elements.cuh"
+#include "product.h"
 
 constexpr int THREADS = 256;
 
@@ -32,22 +33,23 @@ static convolution as_one_tap(const uw_job *job, void *patches) {
 }
 
 static size_t scratch_bytes(const uw_job *job) {
-    convolution product = as_one_tap(job, nullptr);
-    return uw_count(&product.in) * uw_dtype_size(job->dtype);
+    convolution one_tap = as_one_tap(job, nullptr);
+    return uw_count(&one_tap.in) * uw_dtype_size(job->dtype);
 }
 
 static const char *objection(const uw_job *job) {
-    convolution product = as_one_tap(job, nullptr);
-    return uw_by_cuda_cores.objection(&product);
+    convolution one_tap = as_one_tap(job, nullptr);
+    return uw_too_big_to_gather(&one_tap);
 }
 
 template <typename T> static void run(const uw_job *job) {
-    convolution product = as_one_tap(job, job->scratch);
-    int64_t count = uw_count(&product.in);
+    convolution one_tap = as_one_tap(job, job->scratch);
+    int64_t count = uw_count(&one_tap.in);
     if (count > 0)
         conv2d_unroll<<<ceil_div(count, THREADS), THREADS, 0, job->stream>>>((T *)job->scratch, count,
                                                                              forward_of(job));
-    uw_by_cuda_cores.launch(job, &product);
+    product p = uw_output_product(&one_tap);
+    uw_multiply_on_cuda_cores(job, &p);
 }
 
 RUNG(conv2d_unrolled) = {

@@ -5,7 +5,7 @@
 #include "gather.cuh"
 #include "method.cuh"
 
-constexpr int BN = 128, TN = 8, THREADS = 128;
+constexpr int BN = 128, TN = 8, THREADS = GATHERING_THREADS;
 
 // A thread loads COUNT elements of a tile. They lie along one axis, and the lanes along the other.
 template <int COUNT, int OUTER, int BK> DEVICE origin first_to_load(bool lanes_along_k) {
@@ -13,11 +13,11 @@ template <int COUNT, int OUTER, int BK> DEVICE origin first_to_load(bool lanes_a
     return lanes_along_k ? origin{me % BK, me / BK * COUNT} : origin{me / OUTER * COUNT, me % OUTER};
 }
 
-template <typename T, int COUNT, int OUTER, int BK>
-DEVICE void fetch(T (&carried)[COUNT], const implicit_matrix &m, const places<OUTER, BK> &noted, uint64_t k) {
+template <int BK, typename T, int COUNT, int OUTER>
+DEVICE void fetch(T (&carried)[COUNT], const implicit_matrix &m, const places<OUTER> &noted, int64_t k) {
     origin first = first_to_load<COUNT, OUTER, BK>(m.inner_is_close);
-    const place *along_k = &noted.along_k[k / BK % 2][first.row], *outer = &noted.outer[first.column];
-    gather(carried, m, *(m.inner_is_close ? along_k : outer), m.inner_is_close ? outer : along_k);
+    const place *along_k = places_from(noted, k) + first.row, *outer = noted.outer + first.column;
+    gather(carried, m, m.inner_is_close ? along_k : outer, m.inner_is_close ? outer : along_k);
 }
 
 template <typename T, int COUNT, int BK, int PITCH>
@@ -44,20 +44,18 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, BM == 128 ? 
         } tiles;
         square squares[THREADS / WARP];
     } shared;
-    __shared__ places<BM, BK> of_a;
-    __shared__ places<BN, BK> of_b;
+    __shared__ places<BM> of_a;
+    __shared__ places<BN> of_b;
     task t = my_task(p, BM, BN);
-    note_outer_places(of_a, p.a, t.tile.row, t.group);
-    note_outer_places(of_b, p.b, t.tile.column, t.group);
-    note_step(of_a, of_b, p, t, 0);
+    note_first_places<T>(of_a, of_b, p, t);
     __syncthreads();
 
     int2 first = first_sum_of_thread<BN, TM, TN>();
     T from_a[BM * BK / THREADS], from_b[BN * BK / THREADS];
     auto fetch_both = [&](int64_t k) {
-        note_step(of_a, of_b, p, t, k + BK);
-        fetch(from_a, p.a, of_a, k);
-        fetch(from_b, p.b, of_b, k);
+        if ((unsigned)k % NOTED == NOTED - BK) note_along_k<T>(of_a, of_b, p, t, k + BK);
+        fetch<BK>(from_a, p.a, of_a, k);
+        fetch<BK>(from_b, p.b, of_b, k);
     };
     auto deliver_both = [&](auto &a, auto &b) {
         deliver(from_a, p.a, a);
@@ -107,16 +105,16 @@ void uw_multiply_on_cuda_cores(const uw_job *job, const product *p) {
 }
 
 static void launch_product(const uw_job *job, const convolution *c) {
-    product p = uw_output_product(c);
-    uw_multiply_on_cuda_cores(job, &p);
+    uw_convolve_with(uw_multiply_on_cuda_cores, job, c, job->scratch);
 }
 
-const method uw_by_cuda_cores = {.objection = uw_too_big_to_gather, .launch = launch_product};
+const method uw_by_cuda_cores = {uw_too_big_to_gather, uw_output_parts_bytes, launch_product};
 
 RUNG(conv2d_implicit) = {
     .name = "implicit",
     .idea = "the GEMM gathers its tiles straight from x",
     .architectures = UW_ANY_GPU,
     .objection = objection_of<uw_by_cuda_cores>,
+    .scratch_bytes = scratch_bytes_of<uw_by_cuda_cores>,
     .launch = {nullptr, run<uw_by_cuda_cores>, run<uw_by_cuda_cores>, run<uw_by_cuda_cores>},
 };

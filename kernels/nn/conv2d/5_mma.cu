@@ -7,10 +7,11 @@
 #include "method.cuh"
 
 constexpr int BN = 128, THREADS = MMA_THREADS;
+static_assert(THREADS == GATHERING_THREADS && BK == NOTED);
 
 template <int BM> struct tile_places {
-    places<BM, BK> of_a;
-    places<BN, BK> of_b;
+    places<BM> of_a;
+    places<BN> of_b;
 };
 
 template <int BM> constexpr int SHARED_BYTES = MMA_SHARED_BYTES<BM, BN> + sizeof(tile_places<BM>);
@@ -20,14 +21,13 @@ DEVICE char *pointer_to(uint32_t shared) { return (char *)__cvta_shared_to_gener
 
 DEVICE void request_chunks(uint32_t box, const implicit_matrix &m, const place *rows, const place *columns) {
     unsigned c = threadIdx.x % 8, first = threadIdx.x / 8;
-    place own = columns[8 * c];
-    const uint16_t *from = (const uint16_t *)m.data + own.offset;
+    place own = read_place(columns + 8 * c);
 #pragma unroll
     for (int row = 0; row < BOX; row += THREADS / 8) {
-        place other = rows[first + row];
+        place other = read_place(rows + first + row);
         uint32_t to = box + swizzled_offset(first, c) + row * UW_BOX_BYTES;
         if (is_inside(m, own, other))
-            copy_chunk_async(to, from + other.offset);
+            copy_chunk_async(to, (const void *)(own.offset + other.offset));
         else
             *(chunk *)pointer_to(to) = {};
     }
@@ -41,7 +41,7 @@ DEVICE void copy_elements(uint32_t box, const implicit_matrix &m, const place *r
 #pragma unroll 1
     for (unsigned first = half; first < half + BOX / 2; first += RUN) {
         alignas(16) uint16_t values[RUN];
-        gather(values, m, (takes_column ? columns : rows)[own], (takes_column ? rows : columns) + first);
+        gather(values, m, (takes_column ? columns : rows) + own, (takes_column ? rows : columns) + first);
         if (takes_column) {
 #pragma unroll
             for (int i = 0; i < RUN; i++)
@@ -56,11 +56,11 @@ DEVICE void copy_elements(uint32_t box, const implicit_matrix &m, const place *r
 }
 
 template <bool ALONG_K, int OUTER>
-DEVICE void request_tile(uint32_t to, const implicit_matrix &m, const places<OUTER, BK> &noted, uint64_t k) {
+DEVICE void request_tile(uint32_t to, const implicit_matrix &m, const places<OUTER> &noted, int64_t k) {
     bool rows_are_runs = m.inner_is_close == ALONG_K;
     auto for_each_box = [&](auto fill) {
         for (int box = 0; box < OUTER / BOX; box++) {
-            const place *outer = noted.outer + box * BOX, *along_k = noted.along_k[k / BK % 2];
+            const place *outer = noted.outer + box * BOX, *along_k = places_from(noted, k);
             fill(to + box * BOX_BYTES, ALONG_K ? outer : along_k, ALONG_K ? along_k : outer);
         }
     };
@@ -79,9 +79,7 @@ __global__ void __launch_bounds__(THREADS, 2) conv2d_mma(const __grid_constant__
     char *memory = pointer_to(dynamic_shared_memory());
     auto &[of_a, of_b] = *(tile_places<BM> *)(memory + MMA_SHARED_BYTES<BM, BN>);
     task t = my_task(p, BM, BN);
-    note_outer_places(of_a, p.a, t.tile.row, t.group);
-    note_outer_places(of_b, p.b, t.tile.column, t.group);
-    note_step(of_a, of_b, p, t, 0);
+    note_first_places<T>(of_a, of_b, p, t);
     wait_for_earlier_kernels();
 
     float sums[WM / 16][WN / 8][4] = {};
@@ -89,7 +87,7 @@ __global__ void __launch_bounds__(THREADS, 2) conv2d_mma(const __grid_constant__
         if (k < (MMA_STAGES - 1) * BK) __syncthreads(); // later steps come after one of the main loop's
         request_tile<ALONG_K>(a, p.a, of_a, k);
         request_tile<ALONG_K>(b, p.b, of_b, k);
-        note_step(of_a, of_b, p, t, k + BK);
+        note_along_k<T>(of_a, of_b, p, t, k + BK);
     });
 
     __syncthreads();
@@ -110,7 +108,7 @@ __global__ void __launch_bounds__(THREADS, 2) conv2d_mma(const __grid_constant__
 }
 
 template <int BM> static void run_with_tile(const uw_job *job, const product *p) {
-    launch(job, p->in_parts ? FOR_HALF(job, conv2d_mma, BM, false) : FOR_HALF(job, conv2d_mma, BM, true),
+    launch(job, p->sums_pixels ? FOR_HALF(job, conv2d_mma, BM, false) : FOR_HALF(job, conv2d_mma, BM, true),
            {count_tasks(*p, BM, BN), THREADS, SHARED_BYTES<BM>}, *p);
 }
 
@@ -123,14 +121,17 @@ void uw_multiply_with_mma(const uw_job *job, const product *p) {
 }
 
 // A copy of the weights pays if it lets them move in chunks too.
-static size_t scratch_bytes(const convolution *c) {
-    return uw_output_product(c).b.in_chunks ? uw_weight_copy_bytes(c) : 0;
+static size_t copy_bytes(const convolution *c) {
+    return uw_output_product(c).b.in_chunks ? uw_weight_copy_bytes(nullptr, c) : 0;
+}
+
+static size_t scratch_bytes(const uw_gpu *gpu, const convolution *c) {
+    return copy_bytes(c) + uw_output_parts_bytes(gpu, c);
 }
 
 static void launch_product(const uw_job *job, const convolution *c) {
-    convolution packed = scratch_bytes(c) ? uw_with_weight_in_rows(job, c) : *c;
-    product p = uw_output_product(&packed);
-    uw_multiply_with_mma(job, &p);
+    convolution packed = copy_bytes(c) ? uw_with_weight_in_rows(job, c) : *c;
+    uw_convolve_with(uw_multiply_with_mma, job, &packed, (char *)job->scratch + copy_bytes(c));
 }
 
 const method uw_by_mma = {uw_too_big_to_gather, scratch_bytes, launch_product};

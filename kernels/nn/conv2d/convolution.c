@@ -44,7 +44,8 @@ static uw_tensor weight_copy(const convolution *c, void *memory) {
     return uw_dense(memory, rows.dtype, rows.rank, rows.shape);
 }
 
-size_t uw_weight_copy_bytes(const convolution *c) {
+size_t uw_weight_copy_bytes(const uw_gpu *gpu, const convolution *c) {
+    (void)gpu;
     if (uw_has_layout(&c->weight, UW_ROWS | UW_ALIGNED)) return 0;
     uw_tensor copy = weight_copy(c, NULL);
     return (size_t)uw_count(&copy) * uw_dtype_size(copy.dtype);
@@ -52,7 +53,7 @@ size_t uw_weight_copy_bytes(const convolution *c) {
 
 convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c) {
     convolution packed = *c;
-    if (uw_weight_copy_bytes(c) == 0) return packed;
+    if (uw_weight_copy_bytes(&job->gpu, c) == 0) return packed;
     packed.weight = weight_copy(c, job->scratch);
     packed.weight.shape[TAP_CHANNEL] = c->weight.shape[TAP_CHANNEL];
     uw_copy(job, &packed.weight, &c->weight);

@@ -44,13 +44,17 @@ bool uw_channels_are_close(const uw_tensor *images);
 
 /* Kernels that load 16 bytes at a time need weights in aligned rows. Where they are not, this is the size of
  * a copy in the job's scratch memory, and the convolution with that copy made. */
-size_t uw_weight_copy_bytes(const convolution *c);
+size_t uw_weight_copy_bytes(const uw_gpu *gpu, const convolution *c);
 convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c);
+
+/* total = the sum of `count` f32 tensors like `first`, each `spacing` elements after the one before. */
+void uw_add_parts(const uw_job *job, const uw_tensor *total, const uw_tensor *first, int64_t count,
+                  int64_t spacing);
 
 /* One way to compute a convolution. */
 typedef struct {
-    const char *(*objection)(const convolution *c); /* optional */
-    size_t (*scratch_bytes)(const convolution *c);  /* optional */
+    const char *(*objection)(const convolution *c);                   /* optional */
+    size_t (*scratch_bytes)(const uw_gpu *gpu, const convolution *c); /* optional */
     void (*launch)(const uw_job *job, const convolution *c);
 } method;
 

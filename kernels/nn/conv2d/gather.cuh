@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/gemm/problem.cuh"
+#include "device/ptx/load_if.cuh"
 #include "device/strided.cuh"
 #include "elements.cuh"
 #include "product.h"
@@ -31,14 +32,20 @@ DEVICE bool is_inside(const implicit_matrix &m, place one, place other) {
     return unsigned(one.y + other.y) < m.height && unsigned(one.x + other.x) < m.width;
 }
 
+// In one 16-byte load, which the compiler might otherwise cut in two.
+DEVICE place read_place(const place *noted) {
+    int4 words = *(const int4 *)noted;
+    return {(int64_t)((uint64_t)(unsigned)words.y << 32 | (unsigned)words.x), words.z, words.w};
+}
+
 // The elements where `own` crosses each of the `others`.
 template <typename T, int COUNT>
-DEVICE void gather(T (&values)[COUNT], const implicit_matrix &m, place own, const place *others) {
-    const T *first = (const T *)m.data + own.offset;
+DEVICE void gather(T (&values)[COUNT], const implicit_matrix &m, const place *of_own, const place *others) {
+    place own = read_place(of_own);
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        place other = others[i];
-        values[i] = is_inside(m, own, other) ? __ldg(first + other.offset) : T();
+        place other = read_place(others + i);
+        values[i] = load_if(is_inside(m, own, other), (const T *)(own.offset + other.offset));
     }
 }
 
@@ -63,26 +70,36 @@ DEVICE task my_task(const product &p, int bm, int bn) {
             min(p.depth_of_part, p.a.inner.length - first_k)};
 }
 
-// One operand's places. Those along K are worked out a step ahead, so they have two sets.
-template <int OUTER, int BK> struct places { place outer[OUTER], along_k[2][BK]; };
+constexpr int GATHERING_THREADS = 128, NOTED = GATHERING_THREADS / 2;
 
-template <int OUTER, int BK>
-DEVICE void note_outer_places(places<OUTER, BK> &noted, const implicit_matrix &m, int64_t first,
-                              int64_t group) {
-    if (threadIdx.x >= OUTER) return;
-    place p = place_on(m.outer, first + threadIdx.x, m.outer.length);
-    noted.outer[threadIdx.x] = {p.offset + m.first + group * m.group_stride, p.y, p.x};
+// One operand's places, in bytes: an outer offset and one along K add up to an address. Those along K are
+// worked out ahead, NOTED at a time, so there is room for two lots.
+template <int OUTER> struct places { place outer[OUTER], along_k[2 * NOTED]; };
+
+template <int OUTER> DEVICE const place *places_from(const places<OUTER> &noted, int64_t k) {
+    return &noted.along_k[(unsigned)k % (2 * NOTED)];
 }
 
-// For the step that starts at `k` of the task. They can be read after the next barrier.
-template <int BM, int BN, int BK>
-DEVICE void note_step(places<BM, BK> &of_a, places<BN, BK> &of_b, const product &p, const task &t,
-                      int64_t k) {
-    if (threadIdx.x >= 2 * BK) return;
-    bool is_a = threadIdx.x < BK;
-    place *noted = (is_a ? of_a.along_k : of_b.along_k)[(uint64_t)k / BK % 2];
-    unsigned i = threadIdx.x % BK;
-    noted[i] = place_on(is_a ? p.a.inner : p.b.inner, t.first_k + k + i, t.first_k + t.depth);
+// For the lot that starts at `k` of the task. They can be read after the next barrier.
+template <typename T, int BM, int BN>
+DEVICE void note_along_k(places<BM> &of_a, places<BN> &of_b, const product &p, const task &t, int64_t k) {
+    bool is_a = threadIdx.x < NOTED;
+    k += threadIdx.x % NOTED;
+    place found = place_on(is_a ? p.a.inner : p.b.inner, t.first_k + k, t.first_k + t.depth);
+    found.offset *= sizeof(T);
+    (is_a ? of_a.along_k : of_b.along_k)[(unsigned)k % (2 * NOTED)] = found;
+}
+
+template <typename T, int BM, int BN>
+DEVICE void note_first_places(places<BM> &of_a, places<BN> &of_b, const product &p, const task &t) {
+    auto note_outer = [&](place &noted, const implicit_matrix &m, int64_t first) {
+        place found = place_on(m.outer, first + threadIdx.x, m.outer.length);
+        found.offset = (int64_t)((const T *)m.data + m.first + t.group * m.group_stride + found.offset);
+        noted = found;
+    };
+    if (threadIdx.x < BM) note_outer(of_a.outer[threadIdx.x], p.a, t.tile.row);
+    if (threadIdx.x < BN) note_outer(of_b.outer[threadIdx.x], p.b, t.tile.column);
+    note_along_k<T>(of_a, of_b, p, t, 0);
 }
 
 // A square of sums on its way out. The odd pitch lets a warp read either a row or a column of it at once.
@@ -99,7 +116,7 @@ DEVICE void scatter(const square &sums, const product &p, const task &t, origin 
     if (rows <= 0 || columns <= 0) return;
     int64_t of_row = (row + lane) * d.outer.digits[0].stride;
     int64_t of_column = place_on(d.inner, column + lane, d.inner.length).offset;
-    float bias = lane < rows ? bias_of<T>(p.bias, t.group, row + lane) : 0;
+    float bias = lane < rows && t.part == 0 ? bias_of<T>(p.bias, t.group, row + lane) : 0;
 
     bool across = d.inner_is_close, writes = lane < (across ? columns : rows);
     int64_t first = t.group * d.group_stride + t.part * p.part_stride + (across ? of_column : of_row);
@@ -109,8 +126,8 @@ DEVICE void scatter(const square &sums, const product &p, const task &t, origin 
     for (int i = 0; i < (across ? rows : columns); i++, sum += across ? WARP + 1 : 1) {
         int64_t offset = first + __shfl_sync(ALL_LANES, across ? of_row : of_column, i);
         float value = *sum + __shfl_sync(ALL_LANES, bias, across ? i : lane);
-        if (writes && p.in_parts) ((float *)d.data)[offset] = value;
-        if (writes && !p.in_parts) ((T *)d.data)[offset] = value;
+        if (writes && p.d_is_f32) ((float *)d.data)[offset] = value;
+        if (writes && !p.d_is_f32) ((T *)d.data)[offset] = value;
     }
     __syncwarp();
 }

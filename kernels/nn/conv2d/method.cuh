@@ -11,7 +11,7 @@ template <const method &METHOD> static const char *objection_of(const uw_job *jo
 
 template <const method &METHOD> static size_t scratch_bytes_of(const uw_job *job) {
     convolution c = forward_of(job);
-    return METHOD.scratch_bytes(&c);
+    return METHOD.scratch_bytes(&job->gpu, &c);
 }
 
 template <const method &METHOD> static void run(const uw_job *job) {

@@ -95,12 +95,44 @@ product uw_output_product(const convolution *c) {
         .groups = c->out.shape[GROUP],    .parts = 1,        .depth_of_part = depth_of(c)};
 }
 
-product uw_weight_product(const convolution *c, const uw_tensor *part, int64_t parts) {
-    enum { LONGEST_STEP = 64 }; /* parts start on a step of any kernel */
-    int64_t steps = (pixels_of(&c->out) + LONGEST_STEP * parts - 1) / (LONGEST_STEP * parts);
-    return (product){filters_by_pixels(c),          patches(c, true), filters_by_window(c, part),
-                     .groups = c->out.shape[GROUP], .parts = parts,   .depth_of_part = steps * LONGEST_STEP,
-                     .part_stride = uw_count(part), .in_parts = true};
+product uw_weight_product(const convolution *c, const uw_tensor *part) {
+    return (product){filters_by_pixels(c), patches(c, true), filters_by_window(c, part),
+                     .groups = c->out.shape[GROUP], .sums_pixels = true};
+}
+
+static int64_t pieces_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
+
+void uw_cut_into_parts(product *p, const uw_gpu *gpu, int64_t count) {
+    enum { TILE = 128, BLOCKS_PER_SM = 2, LONGEST_STEP = 64, SHORTEST_PART = 128 };
+    int64_t tiles = p->groups * pieces_of(p->a.outer.length, TILE) * pieces_of(p->b.outer.length, TILE);
+    int64_t depth = p->a.inner.length, wanted = tiles ? (int64_t)gpu->sms * BLOCKS_PER_SM / tiles : 1;
+    int64_t even = pieces_of(depth, LONGEST_STEP * (wanted ? wanted : 1)) * LONGEST_STEP;
+    p->depth_of_part = even > SHORTEST_PART ? even : SHORTEST_PART;
+    p->parts = depth ? pieces_of(depth, p->depth_of_part) : 1;
+    p->part_stride = count;
+    p->d_is_f32 = true;
+}
+
+/* With only two parts, adding them up would cost what they save. */
+static product output_in_parts(const uw_gpu *gpu, convolution c, uw_tensor *part, void *memory) {
+    product whole = uw_output_product(&c);
+    c.out = *part = uw_dense(memory, UW_F32, c.out.rank, c.out.shape);
+    product cut = uw_output_product(&c);
+    uw_cut_into_parts(&cut, gpu, uw_count(part));
+    return cut.parts > 2 ? cut : whole;
+}
+
+size_t uw_output_parts_bytes(const uw_gpu *gpu, const convolution *c) {
+    uw_tensor part;
+    product p = output_in_parts(gpu, *c, &part, NULL);
+    return (size_t)(p.parts * p.part_stride) * sizeof(float);
+}
+
+void uw_convolve_with(multiplier *multiply, const uw_job *job, const convolution *c, void *memory) {
+    uw_tensor part;
+    product p = output_in_parts(&job->gpu, *c, &part, memory);
+    multiply(job, &p);
+    if (p.parts > 1) uw_add_parts(job, &c->out, &part, p.parts, p.part_stride);
 }
 
 static bool fits(slide s, int64_t inputs, int64_t outputs, int64_t taps) {

@@ -38,19 +38,26 @@ typedef struct {
     implicit_matrix a, b, d;
     uw_tensor bias; /* for each row of d */
     int64_t groups, parts, depth_of_part, part_stride;
-    bool in_parts;
+    bool d_is_f32, sums_pixels;
 } product;
 
 /* Filters by pixels, summed over a window. */
 product uw_output_product(const convolution *c);
 
 /* Filters by a window, summed over the pixels: the weight's gradient, into tensors like `part`. */
-product uw_weight_product(const convolution *c, const uw_tensor *part, int64_t parts);
+product uw_weight_product(const convolution *c, const uw_tensor *part);
+
+/* Cuts K into as many parts as fill the GPU once, each with an f32 d of `count` elements. */
+void uw_cut_into_parts(product *p, const uw_gpu *gpu, int64_t count);
 
 const char *uw_too_big_to_gather(const convolution *c);
 
-void uw_multiply_on_cuda_cores(const uw_job *job, const product *p);
-void uw_multiply_with_mma(const uw_job *job, const product *p);
+typedef void multiplier(const uw_job *job, const product *p);
+multiplier uw_multiply_on_cuda_cores, uw_multiply_with_mma;
+
+/* Computes `c->out`. If it has too few tiles for the GPU, that goes through parts in `memory`. */
+void uw_convolve_with(multiplier *multiply, const uw_job *job, const convolution *c, void *memory);
+size_t uw_output_parts_bytes(const uw_gpu *gpu, const convolution *c);
 
 #ifdef __cplusplus
 }

@@ -29,10 +29,6 @@ extern const weight_method uw_weights_by_threads, uw_weights_by_gathering, uw_we
 /* The gradient of the bias alone, which reads only dy. */
 extern const weight_method uw_bias_by_threads;
 
-/* total = the sum of `count` f32 tensors like `first`, each `spacing` elements after the one before. */
-void uw_add_parts(const uw_job *job, const uw_tensor *total, const uw_tensor *first, int64_t count,
-                  int64_t spacing);
-
 /* A dense f32 tensor with the weight's shape, whose axes are in the order of x's. */
 uw_tensor uw_part_of_weight(const convolution *c, void *memory);
 

@@ -52,7 +52,7 @@ static size_t scratch_bytes(const uw_job *job) {
     c = uw_problem_of_dx(job);
     for (int64_t i = 0; pair.for_x->scratch_bytes && i < count_phases(job, &c); i++) {
         convolution phase = uw_phase(&c, i);
-        size_t bytes = pair.for_x->scratch_bytes(&phase);
+        size_t bytes = pair.for_x->scratch_bytes(&job->gpu, &phase);
         most = bytes > most ? bytes : most;
     }
     return most;

@@ -1,8 +1,8 @@
-// The last step of each sum over pixels. threadIdx.x picks an element, and threadIdx.y a share of the parts.
-#include "../elements.cuh"
-#include "conv2d_backward.h"
+// The last step of a sum that was cut into parts. threadIdx.x picks an element, and threadIdx.y a share of
+// the parts.
 #include "device/reduce.cuh"
 #include "device/strided.cuh"
+#include "elements.cuh"
 
 constexpr int THREADS = 256, PARTS_PER_THREAD = 16;
 

@@ -1,0 +1,26 @@
+// A load from global memory that gives zero where it is not `wanted`. Written in C, the address would be
+// worked out under the condition too, afresh for each load.
+#pragma once
+
+#include "device/types.cuh"
+
+#define LOAD_IF(type)                                                                                        \
+    asm volatile("{\n"                                                                                       \
+                 ".reg .pred wanted;\n"                                                                      \
+                 "setp.ne.u32 wanted, %2, 0;\n"                                                              \
+                 "@wanted ld.global." type " %0, [%1];\n"                                                    \
+                 "}"                                                                                         \
+                 : "+r"(bits)                                                                                \
+                 : "l"(from), "r"((unsigned)wanted))
+
+template <typename T> DEVICE T load_if(bool wanted, const T *from) {
+    static_assert(sizeof(T) == 2 || sizeof(T) == 4);
+    uint32_t bits = 0;
+    if constexpr (sizeof(T) == 2)
+        LOAD_IF("u16");
+    else
+        LOAD_IF("u32");
+    T value;
+    memcpy((void *)&value, &bits, sizeof value);
+    return value;
+}
