@@ -6,7 +6,7 @@
 typedef struct {
     session session;
     gpu_facts gpu;
-    const char *only_case;
+    const char *only_case, *shapes;
     bool every_rung, without_peers, as_json, failed;
     json_t *rows;
 } bench;
@@ -42,19 +42,18 @@ static void time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
     json_t *row = json_pack("{sssssssssfsfsO}", "op", p->op->name, "case", p->name, "rung",
                             rung ? rung : "auto", "ran", plan.rung, "us", microseconds, "floor_us",
                             floor_of(p, &b->gpu).microseconds, "peers", peers);
+    if (b->shapes) json_object_set_new(row, "problem", problem_as_json(p));
     if (b->session.prepared)
         json_object_set_new(row, "prepare_us", json_real(b->session.prepare_microseconds));
     json_array_append_new(b->rows, row);
     if (!b->as_json) print_row(row);
 }
 
-static bool bench_case(const problem *p, void *state) {
-    bench *b = state;
+static void bench_problem(bench *b, const problem *p) {
     trial t;
-    if (b->only_case && !strstr(p->name, b->only_case)) return true;
     if (!open_trial(&t, p)) {
         say("%s %s does not fit in this GPU's memory", p->op->name, p->name);
-        return true;
+        return;
     }
     stopwatch w = open_stopwatch(&t);
     json_t *peers = b->without_peers ? json_array() : time_peers(&w, b->session.stream);
@@ -64,7 +63,24 @@ static bool bench_case(const problem *p, void *state) {
     json_decref(peers);
     close_stopwatch(&w);
     close_trial(&t);
-    return true;
+}
+
+static void bench_shapes(bench *b, const problem *model) {
+    char shape[128];
+    int used;
+    for (const char *rest = b->shapes; sscanf(rest, "%127s%n", shape, &used) == 1; rest += used) {
+        problem p = *model;
+        p.label = NULL;
+        read_shape(&p, shape);
+        bench_problem(b, &p);
+    }
+}
+
+static bool bench_case(const problem *p, void *state) {
+    bench *b = state;
+    if (b->only_case && !strstr(p->name, b->only_case)) return true;
+    (b->shapes ? bench_shapes : bench_problem)(b, p);
+    return !b->shapes;
 }
 
 static int run(int argc, char **argv) {
@@ -72,6 +88,8 @@ static int run(int argc, char **argv) {
     backend_wish wish = {0};
     const flag flags[] = {
         {"case", "TEXT", "only cases with this in their name", .value = &b.only_case},
+        {"shapes", "LIST", "time the first such case at these shapes, with spaces between",
+         .value = &b.shapes},
         {"rungs", NULL, "time every rung, as well as the library's choice", .given = &b.every_rung},
         {"alone", NULL, "leave the peers out", .given = &b.without_peers},
         {"json", NULL, "print JSON", .given = &b.as_json},

@@ -25,8 +25,7 @@ static json_t *option_value(const uw_option_info *option, double value) {
     return option->type == UW_OPTION_INTEGER ? json_integer((json_int_t)value) : json_real(value);
 }
 
-/* Enough for another program to pose the same problem. */
-static bool add_case(const problem *p, void *cases) {
+json_t *problem_as_json(const problem *p) {
     static const char *const kinds[] = {[UNIFORM] = "uniform",
                                         [INTEGERS] = "integers",
                                         [ASCENDING] = "ascending",
@@ -52,10 +51,13 @@ static bool add_case(const problem *p, void *cases) {
     }
     for (int i = 0; i < p->op->option_count; i++)
         json_object_set_new(options, p->op->options[i].name, option_value(&p->op->options[i], p->options[i]));
-    json_array_append_new(cases,
-                          json_pack("{sssssosososfsf}", "name", p->name, "dtype", uw_dtype_name(p->dtype),
-                                    "outputs", outputs, "inputs", inputs, "options", options, "bytes",
-                                    bytes_moved(p), "flops", p->spec->cost(p).flops));
+    return json_pack("{sssssosososfsf}", "name", p->name, "dtype", uw_dtype_name(p->dtype), "outputs",
+                     outputs, "inputs", inputs, "options", options, "bytes", bytes_moved(p), "flops",
+                     p->spec->cost(p).flops);
+}
+
+static bool add_case(const problem *p, void *cases) {
+    json_array_append_new(cases, problem_as_json(p));
     return true;
 }
 

@@ -34,6 +34,9 @@ void read_shape(problem *p, const char *shape);
 problem pose_problem(const op_arguments *arguments, const char *dtype, const char *shape);
 void start_trial(trial *t, const problem *p);
 
+/* Enough for another program to pose the same problem. */
+json_t *problem_as_json(const problem *p);
+
 session start_session(backend_wish wish);
 
 /* Adds to `row` the counters of all the launches in a report of the simulator's. */

@@ -22,6 +22,13 @@ struct cluster_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
+// Older GPUs compile this kernel but never run it.
+#if __CUDA_ARCH__ >= 900
+constexpr int RESIDENT_CLUSTER_BLOCKS = blocks_that_fit(cluster_rung::MOST_THREADS, 2);
+#else
+constexpr int RESIDENT_CLUSTER_BLOCKS = 1;
+#endif
+
 // A summary as it travels: in messages of 8 bytes.
 template <typename Summary> union parcel {
     Summary summary;
@@ -29,11 +36,12 @@ template <typename Summary> union parcel {
 };
 
 template <typename F>
-__global__ void __launch_bounds__(cluster_rung::MOST_THREADS, blocks_that_fit(cluster_rung::MOST_THREADS, 2))
-    rows_in_clusters(operands_of<F> rows, F formula, int blocks) {
+__global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_BLOCKS)
+    rows_in_clusters(operands_of<F> rows, F formula, int log_blocks) {
     constexpr int CHUNKS = cluster_rung::chunks(F::INPUTS);
     __shared__ parcel<typename F::summary> of_block[cluster_rung::MOST_BLOCKS];
     __shared__ uint64_t barrier;
+    int blocks = 1 << log_blocks;
     uint32_t all_sent = shared_address(&barrier);
     if (threadIdx.x == 0) {
         mbarrier_init(all_sent, 1);
@@ -43,7 +51,7 @@ __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, blocks_that_fit(cl
     cluster_arrive();
 
     int rank = rank_in_cluster(), me = rank * blockDim.x + threadIdx.x;
-    slice_place at = place_slice(rows, blockIdx.x / blocks, me, blocks * blockDim.x);
+    slice_place at = place_slice(rows, blockIdx.x >> log_blocks, me, blocks * blockDim.x, 0, rows.length);
     prefetch_slice<F, CHUNKS>(rows, at);
     wait_for_earlier_kernels();
     auto given = formula.begin(at.row);
@@ -67,5 +75,6 @@ void cluster_rung::run(const uw_job *job, const operands_of<F> &rows, const F &f
     int blocks = power_of_two_for(ceil_div(threads_needed, FEWEST_THREADS), job->gpu.max_cluster);
     blocks = max(blocks, 2); // a cluster of one has no shared memory to send to
     unsigned threads = max(power_of_two_for(ceil_div(threads_needed, blocks), MOST_THREADS), FEWEST_THREADS);
-    launch(job, rows_in_clusters<F>, {rows.count * blocks, threads, 0, blocks}, rows, formula, blocks);
+    launch(job, rows_in_clusters<F>, {rows.count * blocks, threads, 0, blocks}, rows, formula,
+           __builtin_ctz(blocks));
 }

@@ -8,7 +8,8 @@
 #include "device/rows/registers.cuh"
 #include "device/rows/split.cuh"
 
-constexpr int COLUMNS_PER_THREAD = 16, MOST_COLUMN_SUMS = 2;
+constexpr int SUMMED_CHUNKS = 2, MOST_COLUMN_SUMS = 2;
+template <typename T> constexpr int SUMMED_COLUMNS = SUMMED_CHUNKS *PER_CHUNK<T>;
 constexpr int FEWEST_SUMMING_THREADS = 256, MOST_SUMMING_THREADS = 512;
 
 // A block's groups of `threads` take neighbouring rows. The grid is [tiles of columns, walkers], and the
@@ -20,11 +21,13 @@ struct column_plan {
 };
 
 static inline column_plan plan_columns(const uw_job *job, row_shape shape, bool whole_rows) {
-    int per_chunk = UW_CHUNK_BYTES / uw_dtype_size(job->dtype), chunks = COLUMNS_PER_THREAD / per_chunk;
+    int per_chunk = UW_CHUNK_BYTES / uw_dtype_size(job->dtype), columns = SUMMED_CHUNKS * per_chunk;
     bool strays = row_bytes(shape) % UW_CHUNK_BYTES || !uw_has_layout(shape.x, UW_ROWS | UW_ALIGNED);
-    int threads = whole_rows ? threads_per_row(shape, strays, chunks, MOST_SUMMING_THREADS) : FEWEST_SUMMING_THREADS;
+    int threads = whole_rows ? threads_per_row(shape, strays, SUMMED_CHUNKS, MOST_SUMMING_THREADS)
+                             : FEWEST_SUMMING_THREADS;
+    if (whole_rows && threads * columns < row_length(shape)) threads *= 2; // one tile, strays and all
     unsigned block = max(threads, FEWEST_SUMMING_THREADS);
-    int64_t tiles = max(ceil_div(chunks_per_row(shape), threads * chunks), (int64_t)1);
+    int64_t tiles = max(ceil_div(row_length(shape), threads * columns), (int64_t)1);
     int64_t walkers = max(job->gpu.sms * (MOST_SUMMING_THREADS / block) / tiles, (int64_t)1);
 
     // Rows that are a multiple of `per_chunk` apart have their chunks at the same columns.
@@ -32,23 +35,26 @@ static inline column_plan plan_columns(const uw_job *job, row_shape shape, bool 
     return {threads, block, (unsigned)min(walkers, ceil_div(row_count(shape), block / threads)), tiles};
 }
 
-template <typename F> struct column_sums { float at[F::COLUMN_SUMS][COLUMNS_PER_THREAD + 1]; };
+template <typename F> struct column_sums {
+    float at[F::COLUMN_SUMS][SUMMED_COLUMNS<typename F::element> + 1];
+};
 
 template <typename T> DEVICE void store_sums(float *row, slice_place at, const float *sums) {
-    for (int first = 0; first < COLUMNS_PER_THREAD; first += PER_CHUNK<float>) {
+    for (int first = 0; first < SUMMED_COLUMNS<T>; first += PER_CHUNK<float>) {
         int c = first / PER_CHUNK<T>;
-        float *to = row + at.first + c * at.threads * PER_CHUNK<T> + first % PER_CHUNK<T>;
+        float *to = row + at.origin + column_of_chunk(at, c, PER_CHUNK<T>) + first % PER_CHUNK<T>;
         if (!holds_chunk(at, c)) break;
         if (phase_of(to) == 0)
             *(float4 *)to = {sums[first], sums[first + 1], sums[first + 2], sums[first + 3]};
         else
             for (int e = 0; e < PER_CHUNK<float>; e++) to[e] = sums[first + e];
     }
-    if (at.stray >= 0) row[at.stray] = sums[COLUMNS_PER_THREAD];
+    if (at.stray >= 0) row[at.origin + at.stray] = sums[SUMMED_COLUMNS<T>];
 }
 
 // Where a block has several groups, they pool their sums in shared memory first.
-template <typename T> DEVICE void store_partial(float *partial, int64_t length, slice_place at, const float *sums) {
+template <typename T>
+DEVICE void store_partial(float *partial, int64_t length, slice_place at, const float *sums) {
     extern __shared__ float4 pool[];
     int groups = blockDim.x / at.threads;
     float *of_groups = (float *)pool;
@@ -68,16 +74,21 @@ template <typename T> DEVICE void store_partial(float *partial, int64_t length, 
 // If `split` has parts, an earlier launch has summarised the rows. `partials` is [walkers, sums, length].
 template <typename F>
 __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
-    rows_with_column_sums(operands_of<F> rows, F formula, column_plan plan, split_rows<F> split, float *partials) {
+    rows_with_column_sums(operands_of<F> rows, F formula, column_plan plan, split_rows<F> split,
+                          float *partials) {
     typedef typename F::element T;
-    constexpr int CHUNKS = COLUMNS_PER_THREAD / PER_CHUNK<T>, TURNS_AHEAD = 2;
-    int groups = blockDim.x / plan.threads, group = threadIdx.x / plan.threads, me = threadIdx.x % plan.threads;
-    int64_t walker = blockIdx.x % plan.walkers, tile = blockIdx.x / plan.walkers, stride = plan.walkers * groups;
-    slice_place home = place_slice(rows, min(walker * groups + group, rows.count - 1), me, plan.threads,
-                                   tile * plan.threads * CHUNKS);
+    constexpr int CHUNKS = SUMMED_CHUNKS, TURNS_AHEAD = 2;
+    int groups = blockDim.x / plan.threads, group = threadIdx.x / plan.threads,
+        me = threadIdx.x % plan.threads;
+    int64_t walker = blockIdx.x % plan.walkers, tile = blockIdx.x / plan.walkers,
+            stride = plan.walkers * groups;
+    slice_place home = place_in_tile(rows, min(walker * groups + group, rows.count - 1), me, plan.threads,
+                                     tile, plan.threads * SUMMED_COLUMNS<T>);
     auto in_row = [&](int64_t row) {
         bool exists = row < rows.count;
-        return slice_place{row, home.first, exists ? home.stray : -1, home.threads, exists ? home.chunks_left : 0};
+        return slice_place{row,          home.origin,
+                           home.first,   exists ? home.stray : -1,
+                           home.threads, exists ? home.chunks_left : 0};
     };
 #pragma unroll 1
     for (int turn = 0; turn < TURNS_AHEAD; turn++)
@@ -105,7 +116,8 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
     if (!partials) return;
 #pragma unroll
     for (int s = 0; s < F::COLUMN_SUMS; s++)
-        store_partial<T>(partials + (walker * F::COLUMN_SUMS + s) * rows.length, rows.length, home, sums.at[s]);
+        store_partial<T>(partials + (walker * F::COLUMN_SUMS + s) * rows.length, rows.length, home,
+                         sums.at[s]);
 }
 
 constexpr int ADDING_THREADS = 512;
@@ -123,7 +135,8 @@ __global__ void __launch_bounds__(ADDING_THREADS)
         sum += column < sums * length ? partials[walker * sums * length + column] : 0;
     sum = column_reduce<add_floats, ADDING_THREADS>(sum);
     T *to = column < length ? first : second;
-    if (threadIdx.y == 0 && column < sums * length && to) to[column < length ? column : column - length] = sum;
+    if (threadIdx.y == 0 && column < sums * length && to)
+        to[column < length ? column : column - length] = sum;
 }
 
 template <bool WHOLE_ROWS> struct column_sums_rung {
@@ -138,7 +151,7 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
         return summary_bytes(job, shape) + walkers * MOST_COLUMN_SUMS * row_length(shape) * sizeof(float);
     }
     static const char *objection(const uw_job *, row_shape shape) {
-        bool fits = !WHOLE_ROWS || row_length(shape) <= COLUMNS_PER_THREAD * MOST_SUMMING_THREADS;
+        bool fits = !WHOLE_ROWS || row_bytes(shape) <= SUMMED_CHUNKS * UW_CHUNK_BYTES * MOST_SUMMING_THREADS;
         return fits ? nullptr : "a row does not fit in a block's registers";
     }
 
@@ -153,16 +166,19 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
         if constexpr (!WHOLE_ROWS) {
             split = split_rows_of<F>(job, rows.shape);
             if (rows.count)
-                launch(job, summarise_parts<F>, {rows.count * split.parts, split_rung::THREADS}, rows, formula, split);
+                launch(job, summarise_parts<F>, {rows.count * split.parts, split_rung::THREADS}, rows,
+                       formula, split);
         }
-        size_t groups = plan.block / plan.threads, pool = groups > 1 ? groups * rows.length * sizeof(float) : 0;
+        size_t groups = plan.block / plan.threads,
+               pool = groups > 1 ? groups * rows.length * sizeof(float) : 0;
         if (rows.count)
-            launch(job, rows_with_column_sums<F>, {plan.walkers * plan.tiles, plan.block, pool}, rows, formula,
-                   plan, split, partials);
-        if (!partials) return;
-        unsigned height = power_of_two_for(plan.walkers / 8, ADDING_THREADS / WARP), width = ADDING_THREADS / height;
-        launch(job, add_partials<T>, {ceil_div(F::COLUMN_SUMS * rows.length, width), {width, height}}, first, second,
-               partials, plan.walkers, F::COLUMN_SUMS, rows.length);
+            launch(job, rows_with_column_sums<F>, {plan.walkers * plan.tiles, plan.block, pool}, rows,
+                   formula, plan, split, partials);
+        if (!first && !second) return;
+        unsigned height = power_of_two_for(plan.walkers / 8, ADDING_THREADS / WARP),
+                 width = ADDING_THREADS / height;
+        launch(job, add_partials<T>, {ceil_div(F::COLUMN_SUMS * rows.length, width), {width, height}}, first,
+               second, partials, plan.walkers, F::COLUMN_SUMS, rows.length);
     }
 };
 
@@ -171,5 +187,6 @@ struct persistent_rung : column_sums_rung<true> {
 };
 
 struct wide_rung : column_sums_rung<false> {
-    static constexpr const char *IDEA = "any length: summarise the rows first, then walk down tiles of columns";
+    static constexpr const char *IDEA =
+        "any length: summarise the rows first, then walk down tiles of columns";
 };

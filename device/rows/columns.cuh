@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(columns_rung::THREADS,
             int used = load_from(first);
 #pragma unroll
             for (int s = 0; s < AT_ONCE; s++) {
-                if (s == used) break;
+                if (s >= used) continue;
                 floats<T> results[F::OUTPUTS];
 #pragma unroll
                 for (int w = 0; w < WIDTH; w++) {

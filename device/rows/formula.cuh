@@ -36,7 +36,7 @@ struct point {
 // The 64-bit part of this comparison is shared by all points with one base.
 DEVICE bool is_column(const point &at, int64_t column) {
     uint64_t distance = column - at.base;
-    return (int)min(distance, (uint64_t)INT32_MAX) == at.offset;
+    return ((uint32_t)distance | min((uint32_t)(distance >> 32), 1U) << 31) == at.offset;
 }
 
 // A formula may read its last input itself, with load_chunk(given, column) and load_element(given, column).
@@ -51,7 +51,7 @@ template <typename T> struct row_operand {
 
 template <typename T> struct row_vector {
     const T *data;
-    float fill; // every element's value, if `data` is null
+    uint32_t fill; // every word's value, if `data` is null
 };
 
 template <typename T> struct row_operands {
@@ -86,7 +86,10 @@ static row_operands<T> row_operands_of(const uw_job *job, row_shape shape, row_t
 }
 
 template <typename T> static row_vector<T> row_vector_of(const uw_job *job, int tensor, float fill) {
-    return {uw_has_elements(&job->tensors[tensor]) ? data<T>(job, tensor) : nullptr, fill};
+    row_vector<T> vector = {uw_has_elements(&job->tensors[tensor]) ? data<T>(job, tensor) : nullptr};
+    T fills[] = {T(fill), T(fill)};
+    memcpy(&vector.fill, fills, sizeof vector.fill);
+    return vector;
 }
 
 template <typename T> DEVICE T *row_of(row_operand<T> operand, int64_t row) {
@@ -94,7 +97,7 @@ template <typename T> DEVICE T *row_of(row_operand<T> operand, int64_t row) {
 }
 
 template <typename T> DEVICE float element_of(row_vector<T> vector, int64_t column) {
-    return vector.data ? (float)vector.data[column] : vector.fill;
+    return vector.data ? (float)vector.data[column] : unpack<T>({vector.fill}).at[0];
 }
 
 // The most whole chunks that a row can have, wherever it starts.

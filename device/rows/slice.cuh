@@ -7,24 +7,40 @@
 
 constexpr int FEWEST_THREADS_WITH_STRAYS = 16;
 
-// Thread `me` of `threads` holds chunks me, me + threads, ... of a stretch of a row.
+// Thread `me` of `threads` holds chunks me, me + threads, ... of a stretch of a row, which begins at the
+// column `origin`. Within a stretch 32 bits are enough.
 struct slice_place {
-    int64_t row, first, stray; // columns; `stray` is negative if there is none
+    int64_t row, origin;
+    int first, stray; // `stray` is negative if there is none
     int threads, chunks_left;
 };
 
 template <typename T>
-DEVICE slice_place place_slice(const row_operands<T> &rows, int64_t row, int me, int threads,
-                               int64_t skip = 0) {
-    cut_run run = cut_into_chunks(row_of(rows.in[0], row), row < rows.count ? rows.length : 0);
-    return {row, run.head + (skip + me) * PER_CHUNK<T>,
-            skip == 0 && me < run.strays ? index_of_stray<T>(run, me) : -1, threads,
-            (int)min(run.chunks - skip - me, (int64_t)INT32_MAX)};
+DEVICE slice_place place_slice(const row_operands<T> &rows, int64_t row, int me, int threads, int64_t origin,
+                               int length) {
+    int head = min(-phase_of(row_of(rows.in[0], row) + origin) & (PER_CHUNK<T> - 1), length);
+    int chunks = (unsigned)(length - head) / PER_CHUNK<T>,
+        stray = me < head ? me : me + chunks * PER_CHUNK<T>;
+    return {row, origin, head + me * PER_CHUNK<T>, stray < length ? stray : -1, threads, chunks - me};
+}
+
+template <typename T>
+DEVICE slice_place place_in_tile(const row_operands<T> &rows, int64_t row, int me, int threads, int64_t tile,
+                                 int tile_length) {
+    int64_t origin = tile * tile_length;
+    return place_slice(rows, row, me, threads, origin, min(rows.length - origin, (int64_t)tile_length));
 }
 
 template <typename T> static bool has_strays(const row_operands<T> &rows) {
     return phase_of(rows.in[0].data) || rows.length % PER_CHUNK<T> || rows.in[0].pitch % PER_CHUNK<T>;
 }
+
+template <typename T>
+constexpr uint32_t MINUS_INFINITIES = sizeof(T) == 4 ? 0xff800000
+                                      : IS_BF16<T>   ? 0xff80ff80
+                                                     : 0xfc00fc00;
+
+DEVICE chunk chunk_of_words(uint32_t word) { return {word, word, word, word}; }
 
 template <typename F, int CHUNKS> struct slice {
     const operands_of<F> &rows;
@@ -35,8 +51,16 @@ template <typename F, int CHUNKS> struct slice {
 
 DEVICE bool holds_chunk(slice_place at, int c) { return c * at.threads < at.chunks_left; }
 
-template <typename T> DEVICE T *chunk_address(T *row, slice_place at, int c) {
-    return row + at.first + c * at.threads * PER_CHUNK<T>;
+DEVICE unsigned column_of_chunk(slice_place at, int c, int per_chunk) {
+    return at.first + c * at.threads * per_chunk;
+}
+
+template <typename T> DEVICE T *stretch_of(row_operand<T> operand, slice_place at) {
+    return row_of(operand, at.row) + at.origin;
+}
+
+template <typename T> DEVICE T *chunk_address(T *stretch, slice_place at, int c) {
+    return stretch + column_of_chunk(at, c, PER_CHUNK<T>);
 }
 
 // A chunk's worth of elements that do not start on a 16-byte boundary, a word at a time.
@@ -66,11 +90,11 @@ template <typename F, int CHUNKS> DEVICE void prefetch_slice(const operands_of<F
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++)
             if (holds_chunk(at, c) && !is_absent<F>(rows, i))
-                prefetch(chunk_address(row_of(rows.in[i], at.row), at, c));
+                prefetch(chunk_address(stretch_of(rows.in[i], at), at, c));
 }
 
 // One thread asks for whole rows, which are then waiting in L2.
-template <typename F> DEVICE void prefetch_rows(const operands_of<F> &rows, int64_t row, int64_t elements) {
+template <typename F> DEVICE void prefetch_rows(const operands_of<F> &rows, int64_t row, int elements) {
 #pragma unroll
     for (int i = 0; i < ENGINE_INPUTS<F>; i++) {
         cut_run run = cut_into_chunks(row_of(rows.in[i], row), elements);
@@ -87,11 +111,11 @@ DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula,
     auto load_with = [&](int input, auto load) {
 #pragma unroll
         for (int c = 0; c < CHUNKS; c++)
-            mine.chunks[input][c] = holds_chunk(at, c) ? load(c) : pack<T>(all_equal_to<T>(-INFINITY));
+            mine.chunks[input][c] = holds_chunk(at, c) ? load(c) : chunk_of_words(MINUS_INFINITIES<T>);
     };
 #pragma unroll
     for (int i = 0; i < ENGINE_INPUTS<F>; i++) {
-        const T *row = row_of(rows.in[i], at.row);
+        const T *row = stretch_of(rows.in[i], at);
         if (is_absent<F>(rows, i)) {
             load_with(i, [](int) { return chunk{}; });
             mine.strays[i] = 0;
@@ -104,55 +128,60 @@ DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula,
         mine.strays[i] = at.stray >= 0 ? (float)row[at.stray] : -INFINITY;
     }
     if constexpr (LOADS_LAST_INPUT<F>) {
-        load_with(F::INPUTS - 1,
-                  [&](int c) { return formula.load_chunk(given, at.first + c * at.threads * PER_CHUNK<T>); });
-        mine.strays[F::INPUTS - 1] = at.stray >= 0 ? formula.load_element(given, at.stray) : 0;
+        load_with(F::INPUTS - 1, [&](int c) {
+            return formula.load_chunk(given, at.origin + column_of_chunk(at, c, PER_CHUNK<T>));
+        });
+        mine.strays[F::INPUTS - 1] = at.stray >= 0 ? formula.load_element(given, at.origin + at.stray) : 0;
     }
     return mine;
 }
 
 template <typename T> struct chunk_points { point at[PER_CHUNK<T>]; };
 
+// Every chunk of a row has the same phase, so one test serves them all.
+template <typename F, int CHUNKS>
+DEVICE void load_vectors(const slice<F, CHUNKS> &mine, int c, chunk *vectors) {
+    auto load_with = [&](auto load) {
+        for (int v = 0; v != F::VECTORS; v++) {
+            auto vector = mine.rows.vector[v];
+            vectors[v] = vector.data ? load(chunk_address(vector.data + mine.at.origin, mine.at, c))
+                                     : chunk_of_words(vector.fill);
+        }
+    };
+    int phases = 0;
+    for (int v = 0; v != F::VECTORS; v++) phases |= phase_of(mine.rows.vector[v].data + mine.at.first);
+    if (phases == 0)
+        load_with([](auto *from) { return *(const chunk *)from; });
+    else
+        load_with([](auto *from) { return load_off_boundary(from); });
+}
+
 // Vectors are read here, from the cache, and only if the formula looks at them.
-template <bool AGAIN, bool VECTORS_LINE_UP, typename F, int CHUNKS>
+template <bool AGAIN, typename F, int CHUNKS>
 DEVICE chunk_points<typename F::element> points_of(const slice<F, CHUNKS> &mine, int c) {
     typedef typename F::element T;
+    chunk vectors[MOST_ROW_VECTORS];
+    load_vectors(mine, c, vectors);
     chunk_points<T> points;
 #pragma unroll
     for (int i = 0; i < F::INPUTS; i++) {
         floats<T> values = AGAIN ? unpack_again<T>(mine.chunks[i][c]) : unpack<T>(mine.chunks[i][c]);
         for (int e = 0; e < PER_CHUNK<T>; e++) points.at[e].in[i] = values.at[e];
     }
-#pragma unroll
-    for (int v = 0; v != F::VECTORS; v++) {
-        row_vector<T> vector = mine.rows.vector[v];
-        const T *from = chunk_address(vector.data, mine.at, c);
-        floats<T> values = unpack<T>(!vector.data      ? pack<T>(all_equal_to<T>(vector.fill))
-                                     : VECTORS_LINE_UP ? *(const chunk *)from
-                                                       : load_off_boundary(from));
-        for (int e = 0; e < PER_CHUNK<T>; e++) points.at[e].vector[v] = values.at[e];
-    }
+    for (int v = 0; v != F::VECTORS; v++)
+        for (int e = 0; e < PER_CHUNK<T>; e++) points.at[e].vector[v] = unpack<T>(vectors[v]).at[e];
     for (int e = 0; e < PER_CHUNK<T>; e++) {
-        points.at[e].base = mine.at.first + c * mine.at.threads * PER_CHUNK<T>;
+        points.at[e].base = mine.at.origin + column_of_chunk(mine.at, c, PER_CHUNK<T>);
         points.at[e].offset = e;
     }
     return points;
 }
 
 template <typename F, int CHUNKS> DEVICE point stray_point(const slice<F, CHUNKS> &mine) {
-    point at = {.base = mine.at.stray};
+    point at = {.base = mine.at.origin + mine.at.stray};
     for (int i = 0; i < F::INPUTS; i++) at.in[i] = mine.strays[i];
-    for (int v = 0; v != F::VECTORS; v++) at.vector[v] = element_of(mine.rows.vector[v], mine.at.stray);
+    for (int v = 0; v != F::VECTORS; v++) at.vector[v] = element_of(mine.rows.vector[v], at.base);
     return at;
-}
-
-template <typename F, int CHUNKS> DEVICE bool vectors_line_up(const slice<F, CHUNKS> &mine) {
-    bool line_up = true;
-    for (int v = 0; v != F::VECTORS; v++) {
-        auto *data = mine.rows.vector[v].data;
-        line_up &= !data || phase_of(data + mine.at.first) == 0;
-    }
-    return line_up;
 }
 
 template <typename F, int CHUNKS, typename Visit>
@@ -160,8 +189,7 @@ DEVICE void for_each(const slice<F, CHUNKS> &mine, Visit visit) {
 #pragma unroll
     for (int c = 0; c < CHUNKS; c++) {
         if (!holds_chunk(mine.at, c)) break;
-        auto points =
-            vectors_line_up(mine) ? points_of<false, true>(mine, c) : points_of<false, false>(mine, c);
+        auto points = points_of<false>(mine, c);
 #pragma unroll
         for (const point &at : points.at) visit(at);
     }
@@ -169,9 +197,11 @@ DEVICE void for_each(const slice<F, CHUNKS> &mine, Visit visit) {
 }
 
 template <typename F, int CHUNKS> DEVICE bool may_hold_column(const slice<F, CHUNKS> &mine, int64_t column) {
-    uint64_t chunk_number = (uint64_t)(column - mine.at.first) / PER_CHUNK<typename F::element>;
+    uint64_t chunk_number =
+        (uint64_t)(column - mine.at.origin - mine.at.first) / PER_CHUNK<typename F::element>;
     bool in_reach = chunk_number < CHUNKS * mine.at.threads; // `threads` is a power of two
-    return (in_reach && (chunk_number & (mine.at.threads - 1)) == 0) || column == mine.at.stray;
+    return (in_reach && (chunk_number & (mine.at.threads - 1)) == 0) ||
+           column - mine.at.origin == mine.at.stray;
 }
 
 // For 16-bit floats one instruction compares two.
@@ -195,21 +225,20 @@ template <typename F, int CHUNKS> DEVICE float largest_of(const slice<F, CHUNKS>
     return fmaxf(fmaxf(finalists.at[0], finalists.at[1]), mine.strays[0]);
 }
 
-template <typename T> DEVICE void store_anywhere(T *to, floats<T> values) {
-    chunk_of<T> packed = {pack<T>(values)};
+template <typename T> DEVICE void store_anywhere(T *to, chunk_of<T> packed) {
     if (phase_of(to) == 0)
         store_chunk(to, packed.whole);
     else
         for (int e = 0; e < PER_CHUNK<T>; e++) to[e] = packed.at[e];
 }
 
-template <bool LINED_UP, typename F, int CHUNKS, typename Write>
+template <typename F, int CHUNKS, typename Write>
 DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
     typedef typename F::element T;
 #pragma unroll
     for (int c = 0; c < CHUNKS; c++) {
         if (!holds_chunk(mine.at, c)) break;
-        chunk_points<T> points = points_of<true, LINED_UP>(mine, c);
+        chunk_points<T> points = points_of<true>(mine, c);
         floats<T> results[F::OUTPUTS];
 #pragma unroll
         for (int e = 0; e < PER_CHUNK<T>; e++) {
@@ -217,10 +246,12 @@ DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
             write(points.at[e], out, c * PER_CHUNK<T> + e);
             for (int o = 0; o < F::OUTPUTS; o++) results[o].at[e] = out[o];
         }
+        chunk packed[F::OUTPUTS];
+        for (int o = 0; o < F::OUTPUTS; o++) packed[o] = pack<T>(results[o]);
 #pragma unroll
         for (int o = 0; o < F::OUTPUTS; o++)
             if (mine.rows.out[o].data)
-                store_anywhere(chunk_address(row_of(mine.rows.out[o], mine.at.row), mine.at, c), results[o]);
+                store_anywhere(chunk_address(stretch_of(mine.rows.out[o], mine.at), mine.at, c), {packed[o]});
     }
 }
 
@@ -228,15 +259,12 @@ DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
 // number.
 template <typename F, int CHUNKS, typename Write>
 DEVICE void rewrite_slice(const slice<F, CHUNKS> &mine, Write write) {
-    if (vectors_line_up(mine))
-        store_chunks<true>(mine, write);
-    else
-        store_chunks<false>(mine, write);
+    store_chunks(mine, write);
     if (mine.at.stray < 0) return;
     float out[F::OUTPUTS];
     write(stray_point(mine), out, CHUNKS * PER_CHUNK<typename F::element>);
     for (int o = 0; o < F::OUTPUTS; o++)
-        if (mine.rows.out[o].data) row_of(mine.rows.out[o], mine.at.row)[mine.at.stray] = out[o];
+        if (mine.rows.out[o].data) stretch_of(mine.rows.out[o], mine.at)[mine.at.stray] = out[o];
 }
 
 template <typename F, int CHUNKS, typename Outcome>

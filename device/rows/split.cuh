@@ -13,7 +13,7 @@ struct split_rung {
 
     static __host__ __device__ constexpr int chunks(int inputs) { return inputs == 1 ? 4 : 2; }
     static int64_t tiles(row_shape shape) {
-        return max(ceil_div(chunks_per_row(shape), THREADS * chunks(shape.inputs)), (int64_t)1);
+        return max(ceil_div(row_bytes(shape), THREADS * chunks(shape.inputs) * sizeof(chunk)), (int64_t)1);
     }
 
     // Enough to fill the GPU several times, and no more: each part reads the summaries of all the others.
@@ -48,7 +48,8 @@ DEVICE auto load_tile(const operands_of<F> &rows, const F &formula, const Given 
                       int64_t tile) {
     constexpr int CHUNKS = split_rung::chunks(F::INPUTS), THREADS = split_rung::THREADS;
     return load_slice<CHUNKS>(rows, formula, given,
-                              place_slice(rows, row, threadIdx.x, THREADS, tile * THREADS * CHUNKS));
+                              place_in_tile(rows, row, threadIdx.x, THREADS, tile,
+                                            THREADS * CHUNKS * PER_CHUNK<typename F::element>));
 }
 
 // A thread's share of the summaries that the first launch left for a row.
@@ -72,7 +73,8 @@ __global__ void __launch_bounds__(split_rung::THREADS)
     if (threadIdx.x == 0) split.summaries[(int64_t)row * split.parts + part] = mine;
     if constexpr (F::OUTPUTS == 0) {
         if (split.parts > 1 && !is_last_block(&split.counters[row], split.parts)) return;
-        formula.finish(given, split.parts > 1 ? block_reduce<F::merge>(some_parts(split, row)) : mine, threadIdx.x == 0);
+        formula.finish(given, split.parts > 1 ? block_reduce<F::merge>(some_parts(split, row)) : mine,
+                       threadIdx.x == 0);
     }
 }
 
@@ -83,7 +85,8 @@ __global__ void __launch_bounds__(split_rung::THREADS)
     unsigned row = block % (unsigned)rows.count, part = block / (unsigned)rows.count;
     wait_for_earlier_kernels();
     auto given = formula.begin(row);
-    auto outcome = formula.finish(given, block_reduce<F::merge>(some_parts(split, row)), part == 0 && threadIdx.x == 0);
+    auto outcome =
+        formula.finish(given, block_reduce<F::merge>(some_parts(split, row)), part == 0 && threadIdx.x == 0);
     for (int64_t tile = part; tile < split.tiles; tile += split.parts)
         store_slice(load_tile(rows, formula, given, row, tile), formula, outcome);
 }

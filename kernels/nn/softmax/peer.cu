@@ -8,6 +8,7 @@
 static void *prepare(const uw_tensor *tensors, const double *options, cudaStream_t stream, int attempt) {
     const uw_tensor &x = tensors[X];
     if (attempt > 0 || x.rank == 0 || count_of(x) > INT32_MAX) return nullptr;
+    if (tensors[MASK].dtype != UW_NO_DTYPE || options[SCALE] != 1) return nullptr;
     int axis = ((int)options[AXIS] + x.rank) % x.rank;
     auto handle = owned(cudnnCreate, cudnnDestroy);
     auto layout = owned(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);

@@ -2,14 +2,25 @@
 
 #include "softmax.h"
 
+/* As in attention, "boolean" and "additive" masks lack the leading axes, and "padding" has only keys and
+ * batches. */
+static void describe_mask(problem *p) {
+    bool padding = has_flavour(p, "padding"), additive = has_flavour(p, "additive");
+    if (!padding && !additive && !has_flavour(p, "boolean")) return;
+    int skipped = padding ? 0 : p->rank - 2;
+    p->tensors[MASK] = uw_dense(NULL, additive ? p->dtype : UW_BOOL, p->rank - skipped, p->shape + skipped);
+    for (int i = 1; padding && i < p->rank - 1; i++) p->tensors[MASK].shape[i] = 1;
+}
+
 static void describe(problem *p) {
+    describe_mask(p);
     p->tensors[X] = uw_dense(NULL, p->dtype, p->rank, p->shape);
     p->recipes[X].spread = has_flavour(p, "wide") ? 60000 : 5;
     if (has_flavour(p, "low")) p->recipes[X].centre = -51000;
     if (has_flavour(p, "high")) p->recipes[X].centre = 100; /* exp would overflow */
 }
 
-/* These flavours have at least four rows. */
+/* These flavours have at least four rows, and masks two. */
 static void plant(problem *p) {
     int64_t length = p->rank ? p->shape[p->rank - 1] : 1;
     if (has_flavour(p, "masked")) {
@@ -17,35 +28,68 @@ static void plant(problem *p) {
         plant_values(p, X, length + 1, length - 1, -INFINITY);
         plant_values(p, X, 2 * length, length, -INFINITY); /* the whole row: NaN, as in PyTorch */
     }
+    if (has_flavour(p, "additive")) plant_values(p, MASK, length, length, -INFINITY);
+    if (has_flavour(p, "boolean")) plant_values(p, MASK, length, length, 0);
     if (has_flavour(p, "special")) {
         plant_values(p, X, length / 2, 1, NAN);
         plant_values(p, X, 3 * length - 1, 1, INFINITY);
     }
 }
 
-static void measure_row(line row, memo *into) {
+typedef struct {
+    line x, mask; /* the mask's recipe is NULL if there is none */
+    double scale;
+} scores;
+
+static scores scores_through(const problem *p, const int64_t *index, int axis) {
+    scores row = {.x = line_through(p, X, index, axis), .scale = (float)p->options[SCALE]};
+    const uw_tensor *mask = &p->tensors[MASK];
+    if (mask->dtype == UW_NO_DTYPE) return row;
+    row.mask = (line){&p->recipes[MASK], p->starts[MASK]};
+    for (int i = 0, in_x = p->rank - mask->rank; i < mask->rank; i++, in_x++) {
+        int64_t stride = mask->shape[i] == 1 ? 0 : mask->strides[i];
+        if (in_x == axis)
+            row.mask.stride = stride;
+        else
+            row.mask.first += index[in_x] * stride;
+    }
+    return row;
+}
+
+static double score_at(const scores *row, int64_t i) {
+    double scaled = value_on(row->x, i) * row->scale;
+    if (!row->mask.recipe) return scaled;
+    if (row->mask.recipe->dtype != UW_BOOL) return scaled + value_on(row->mask, i);
+    return integer_at(row->mask.recipe, row->mask.first + i * row->mask.stride) ? scaled : -INFINITY;
+}
+
+static void measure_row(const scores *row, int64_t key, memo *into) {
     double max = -INFINITY, sum = 0;
-#pragma omp parallel for reduction(max : max) if (row.length > LONG_LINE)
-    for (int64_t i = 0; i < row.length; i++) {
-        double x = value_on(row, i);
+#pragma omp parallel for reduction(max : max) if (row->x.length > LONG_LINE)
+    for (int64_t i = 0; i < row->x.length; i++) {
+        double x = score_at(row, i);
         if (x > max) max = x;
     }
-#pragma omp parallel for reduction(+ : sum) if (row.length > LONG_LINE)
-    for (int64_t i = 0; i < row.length; i++) sum += exp(value_on(row, i) - max);
-    *into = (memo){row.first + 1, {max, sum}};
+#pragma omp parallel for reduction(+ : sum) if (row->x.length > LONG_LINE)
+    for (int64_t i = 0; i < row->x.length; i++) sum += exp(score_at(row, i) - max);
+    *into = (memo){key, {max, sum}};
 }
 
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     int axis = p->rank ? ((int)p->options[AXIS] + p->rank) % p->rank : 0;
-    line row = line_through(p, X, index, axis);
-    memo *known = &memos[row.first % MEMO_SLOTS];
-    if (known->key != row.first + 1) measure_row(row, known);
+    scores row = scores_through(p, index, axis);
+    int64_t key = line_through(p, Y, index, axis).first + 1;
+    memo *known = &memos[key % MEMO_SLOTS];
+    if (known->key != key) measure_row(&row, key, known);
+    if (row.mask.recipe && known->values[0] == -INFINITY)
+        return (expectation){p->options[LOG] != 0 ? -INFINITY : 0};
 
     /* The error of the sum, and that of an exponent, which grows with its size. */
-    double below = value_on(row, index[axis]) - known->values[0], sum = known->values[1];
-    double error = F32_ROUNDING * (32 + 4 * cbrt((double)row.length) + (isinf(below) ? 0 : 4 * fabs(below)));
+    double below = score_at(&row, index[axis]) - known->values[0], sum = known->values[1];
+    double error =
+        F32_ROUNDING * (32 + 4 * cbrt((double)row.x.length) + (isinf(below) ? 0 : 4 * fabs(below)));
     if (p->any_order)
-        error += F32_ROUNDING * (double)row.length / 64; /* a running sum drops its smallest terms */
+        error += F32_ROUNDING * (double)row.x.length / 64; /* a running sum drops its smallest terms */
     if (p->options[LOG] != 0) return (expectation){below - log(sum), error};
     return (expectation){exp(below) / sum, error * exp(below) / sum};
 }
@@ -78,6 +122,17 @@ static const case_line cases[] = {
     {"2x301", "log=*", .flavour = "low"},
     {"2x301", "log=*", .flavour = "high"},
     {"2x301", "log=*", .flavour = "wide"},
+    {"3x781", "scale=-0.7 log=*"},
+    {"2x3x1..20", "scale=0.125", .flavour = "boolean", .dtypes = BF16},
+    {"2x2x3x136", "log=*", .flavour = "boolean"},
+    {"2x3x301", "scale=0.3 log=*", .flavour = "additive"},
+    {"2x3x40", .flavour = "additive", .dtypes = F16, .every_view = true},
+    {"2x3x40", .flavour = "boolean", .dtypes = F32, .every_view = true},
+    {"3x2x2x72", .flavour = "padding"},
+    {"4x5x6", "axis=0", .flavour = "additive"},
+    {"4x5x6", "axis=1", .flavour = "boolean"},
+    {"2x9001", .flavour = "boolean", .dtypes = BF16},
+    {"3x5x70001", "scale=0.125", .flavour = "additive", .dtypes = F16, .tier = LARGE},
     {"65535..65536x5", .tier = LARGE},
     {"65535..65536x2x2", "axis=1", .dtypes = F32, .tier = LARGE},
     {"300x50257", "log=*", .tier = LARGE},
@@ -96,6 +151,7 @@ static const case_line cases[] = {
     {"200000x197", .dtypes = F16, .tier = SCOREBOARD},
     {"4096x10000", "log=1", .dtypes = F32, .tier = SCOREBOARD},
     {"32x150x16384", "axis=1", .dtypes = F32, .tier = SCOREBOARD},
+    {"64x1024x1024", "scale=0.125", .flavour = "boolean", .dtypes = BF16, .tier = SCOREBOARD},
     {NULL},
 };
 

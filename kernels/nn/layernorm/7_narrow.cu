@@ -1,0 +1,5 @@
+// Short rows of odd length travel together, through shared memory.
+#include "device/rows/narrow.cuh"
+#include "formula.cuh"
+
+ROW_RUNG(layernorm, narrow);
