@@ -78,6 +78,7 @@ static bool enqueue(request *call, const array_library *library) {
     static _Alignas(WORKSPACE_ALIGNMENT) char empty;
     uw_context *ctx = context_for(call->device, call->stream);
     if (!ctx || !succeeded(uw_context_poll(ctx))) return false;
+    if (call->prepared) return succeeded(call_prepared(ctx, call));
     uw_status status = call_with(ctx, call, &empty, 0);
     if (status != UW_OUT_OF_MEMORY) return succeeded(status);
 

@@ -4,10 +4,16 @@
 #define FUNCTION(name)                                                                                       \
     { #name, (PyCFunction)(void (*)(void))(name), METH_FASTCALL }
 
-static PyMethodDef functions[] = {
-    FUNCTION(describe_library), FUNCTION(infer),          FUNCTION(run),
-    FUNCTION(attach_torch),     FUNCTION(run_directly),   FUNCTION(allocate_buffer),
-    FUNCTION(export_buffer),    FUNCTION(check_contexts), {NULL}};
+static PyMethodDef functions[] = {FUNCTION(describe_library),
+                                  FUNCTION(infer),
+                                  FUNCTION(run),
+                                  FUNCTION(attach_torch),
+                                  FUNCTION(run_directly),
+                                  FUNCTION(allocate_buffer),
+                                  FUNCTION(export_buffer),
+                                  FUNCTION(check_contexts),
+                                  FUNCTION(new_preparation),
+                                  {NULL}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "upwarp._native", .m_size = -1,
                                  .m_methods = functions};

@@ -16,7 +16,8 @@ typedef struct {
     uw_tensor tensors[UW_MAX_TENSORS];
     double options[UW_MAX_OPTIONS];
     const char *rung;
-    long unwanted; /* bit t leaves out the optional output t */
+    uw_prepared **prepared; /* or NULL */
+    long unwanted;          /* bit t leaves out the optional output t */
     int device;
     void *stream;
 } request;
@@ -41,6 +42,10 @@ bool read_description(PyObject *description, uw_tensor *tensor);
 /* launch.c */
 PyObject *launch(request *call, const array_library *library);
 
+/* prepared.c */
+uw_prepared **preparation_in(PyObject *given);
+uw_status call_prepared(uw_context *ctx, const request *call);
+
 /* contexts.c */
 bool cuda_succeeded(int error, const char *doing);
 bool enter_device(int device, int *previous);
@@ -51,6 +56,7 @@ bool wait_for(int device, void *stream);
 typedef PyObject *module_function(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 module_function describe_library, infer;        /* describe.c */
 module_function check_contexts;                 /* contexts.c */
+module_function new_preparation;                /* prepared.c */
 module_function run;                            /* launch.c */
 module_function attach_torch, run_directly;     /* direct.c */
 module_function allocate_buffer, export_buffer; /* buffer.c */

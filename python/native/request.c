@@ -96,7 +96,8 @@ static bool read_option(const uw_op *op, const uw_option_info *option, PyObject 
 
 static bool read_rung(request *call, PyObject *given) {
     call->rung = NULL;
-    if (given == Py_None) return true;
+    call->prepared = given == Py_None ? NULL : preparation_in(given);
+    if (given == Py_None || call->prepared) return true;
     if (PyUnicode_Check(given))
         call->rung = PyUnicode_AsUTF8AndSize(given, NULL);
     else

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any, Protocol, TypeVar
 
 from ._arrays import SupportsDLPack
+from ._native import new_preparation
 from ._rules import Context, Gradients, Shape, Shapes, Tensor, gradients_of, no_backward, shapes_of
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "call",
     "call_for",
     "gradients_of",
+    "new_preparation",
     "no_backward",
     "shapes_of",
     "unbroadcast",

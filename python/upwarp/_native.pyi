@@ -28,6 +28,9 @@ def run_directly(op: str, /, *call: object) -> Any:
 def check_contexts() -> None:
     """Waits for every context, and raises the first error."""
 
+def new_preparation() -> object:
+    """Goes in place of a rung's name. The first call with it prepares its inputs, for the later ones."""
+
 def allocate_buffer(device: int, description: tuple[int, tuple[int, ...]], /) -> object:
     """A capsule that owns a dense array."""
 

@@ -33,7 +33,7 @@ def test_every_op_is_bound() -> None:
 
 
 def test_every_function_is_documented_typed_and_sampled() -> None:
-    names = set(upwarp.__all__) - {"Buffer", "check", "rungs"}
+    names = set(upwarp.__all__) - {"Buffer", "check", "prepare_spmv", "rungs"}
     assert names == set(map(name_of, SAMPLES))
     for name in names:
         function = getattr(upwarp, name)

@@ -2,80 +2,18 @@
 // Each file must load whole. Then it is cut short and mutated, and the sanitizers judge the parser.
 #include "load.h"
 
+#include "../../fuzz/mutate.h"
 #include "base/support.h"
 
 #include <stdio.h>
 
-enum { MOST_EDITS = 3, LONGEST_EDIT = 64, FATBIN_HEADERS = 128 };
-
-typedef struct {
-    uint8_t *data;
-    size_t size;
-} Input;
-
-static size_t below(size_t limit) {
-    static uint64_t state = 1;
-    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return limit ? (state >> 33) % limit : 0;
-}
-
-// The copy has exactly the input's size, so that reading one byte past it is caught.
-static Input splice(Input old, size_t at, size_t removed, const void *added, size_t added_size) {
-    size_t kept = old.size - at - removed;
-    Input new = {resize(NULL, MAX(at + added_size + kept, 1)), at + added_size + kept};
-    memcpy(new.data, old.data, at);
-    memcpy(new.data + at, added, added_size);
-    memcpy(new.data + at + added_size, old.data + at + removed, kept);
-    return new;
-}
-
-static Input edit(Input old) {
-    static const char *const pieces[] = {"{",
-                                         "}",
-                                         "[",
-                                         "]",
-                                         "(",
-                                         ")",
-                                         ",",
-                                         ";",
-                                         "|",
-                                         "!",
-                                         "-",
-                                         "\"",
-                                         "/*",
-                                         "@",
-                                         "<",
-                                         "%r",
-                                         ".v4",
-                                         ".b64",
-                                         ".pred",
-                                         "0",
-                                         "9",
-                                         "4294967295",
-                                         "18446744073709551615",
-                                         "0f7",
-                                         "\xff\xff\xff\x7f",
-                                         "\xff\xff\xff\xff"};
-    size_t at = below(below(8) ? old.size : MIN(old.size, FATBIN_HEADERS)), from = below(old.size);
-    size_t length = below(MIN(old.size - MAX(at, from), LONGEST_EDIT) + 1);
-    const char *piece = pieces[below(COUNT_OF(pieces))];
-    switch (below(6)) {
-    case 0: return splice(old, at, old.size - at, "", 0);
-    case 1: return splice(old, at, length, "", 0);
-    case 2: return splice(old, at, 0, old.data + from, length);
-    case 3: return splice(old, at, 0, piece, strlen(piece));
-    case 4: return splice(old, at, length, old.data + from, length); // these two keep a fat binary's offsets
-    default: return splice(old, at, MIN(strlen(piece), old.size - at), piece, strlen(piece));
-    }
-}
-
 static Outcome load_mutant(Input seed) {
-    Input mutant = edit(seed);
-    for (size_t more = below(MOST_EDITS); more > 0; more--) {
-        Input next = edit(mutant);
-        free(mutant.data);
-        mutant = next;
-    }
+    // clang-format off
+    static const char *const pieces[] = {
+        "{", "}", "[", "]", "(", ")", ",", ";", "|", "!", "-", "\"", "/*", "@", "<", "%r", ".v4", ".b64", ".pred",
+        "0", "9", "4294967295", "18446744073709551615", "0f7", "\xff\xff\xff\x7f", "\xff\xff\xff\xff"};
+    // clang-format on
+    Input mutant = mutate(seed, pieces, COUNT_OF(pieces));
     Outcome outcome = load_kernels(mutant.data, mutant.size);
     free(mutant.data);
     return outcome;
