@@ -144,7 +144,9 @@ const spec batchnorm_spec = {
     .expect = expect,
     .cost = cost_of,
     .cases = cases,
-    .exercise =
-        {{"batch", "channels", "pixels"},
-         {"y[n][c][i] = (x[n][c][i] - running_mean[c]) / sqrt(running_var[c] + 1e-5) * weight[c] + bias[c]"}},
+    .exercise = {{"batch", "channels", "pixels"},
+                 {"y = (x - mean) * inv_std * weight + bias in each channel, where inv_std = 1 / "
+                  "sqrt(variance + 1e-5); "
+                  "new_running = 0.9 * running + 0.1 * the mean, or the unbiased variance"},
+                 "training=1"},
 };

@@ -110,7 +110,7 @@ def _shapes(x: Tensor, **options: Any) -> Shapes:
 
 
 @shapes_of("pool2d_backward")
-def _backward_shapes(dy: Tensor, indices: object, x: Tensor, **_: object) -> Shapes:
+def _backward_shapes(dy: Tensor, x: Tensor, indices: object, **_: object) -> Shapes:
     return [x.shape]
 
 
@@ -119,4 +119,4 @@ def _gradients(ctx: Context, dy: Tensor, _: object, **options: Any) -> Gradients
     x, indices = ctx.saved_tensors
     if indices is None and options["mode"] == "max":
         indices = _pool(x.detach(), True, *options.values(), None)[1]
-    return [call("pool2d_backward", dy, indices, x, *options.values(), None)]
+    return [call("pool2d_backward", dy, x, indices, *options.values(), None)]

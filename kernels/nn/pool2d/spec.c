@@ -106,8 +106,8 @@ const spec pool2d_spec = {
     .expect = expect,
     .cost = cost_of,
     .cases = cases,
-    .exercise = {{"batch", "channels", "height", "width"},
-                 {"y[n][c][i][j] = the maximum of x[n][c][i - 1 .. i + 1][j - 1 .. j + 1], leaving out what "
-                  "is outside the image"},
-                 SQUARE(3, 1, 1)},
+    .exercise =
+        {{"batch", "channels", "height", "width"},
+         {"y[n][c][i][j] = the maximum of the pixels x[n][c][i - 1 .. i + 1][j - 1 .. j + 1] that exist"},
+         SQUARE(3, 1, 1)},
 };

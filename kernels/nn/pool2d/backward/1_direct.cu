@@ -46,6 +46,6 @@ RUNG(pool2d_backward_direct) = {
     .name = "direct",
     .idea = "each element of dx adds up the windows over it",
     .architectures = UW_ANY_GPU,
-    .layouts = {UW_DENSE, UW_DENSE, UW_DENSE},
+    .layouts = {UW_DENSE, UW_DENSE, UW_STRIDED, UW_DENSE},
     .launch = EACH_FLOAT(run),
 };

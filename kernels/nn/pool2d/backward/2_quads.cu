@@ -155,7 +155,7 @@ RUNG(pool2d_backward_quads) = {
     .name = "quads",
     .idea = "a thread finds the windows once for sixteen elements",
     .architectures = UW_ANY_GPU,
-    .layouts = {UW_DENSE, UW_DENSE, UW_DENSE},
+    .layouts = {UW_DENSE, UW_DENSE, UW_STRIDED, UW_DENSE},
     .objection = objection,
     .launch = EACH_FLOAT(run),
 };

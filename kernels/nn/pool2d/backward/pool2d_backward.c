@@ -31,8 +31,8 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static void arrange(uw_job *job, uw_tensor *views) {
-    arrange_images(job, views, X, DX);
-    job->tensors[X] = (uw_tensor){0};
+    views[X] = (uw_tensor){0};
+    arrange_images(job, views, INDICES + 1, DX);
 }
 
 static const uw_rung *choose(const uw_job *job) {
@@ -49,9 +49,9 @@ const uw_op_definition uw_pool2d_backward_op = {
               .tensor_count = 4,
               .tensors = {[DX] = {"dx", "x's shape"},
                           [DY] = {"dy", "y's shape"},
+                          [X] = {"x", "[N, C, H, W]; its elements are not read"},
                           [INDICES] = {"indices", "for max: those that pool2d gave", .optional = true,
-                                       .has_own_dtype = true},
-                          [X] = {"x", "[N, C, H, W]; its elements are not read"}},
+                                       .has_own_dtype = true}},
               .option_count = POOL_OPTIONS,
               .options = POOL_OPTION_INFO,
               .rung_count = UW_LENGTH(rungs)},
@@ -67,7 +67,7 @@ static uw_status call_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_t
     uw_tensor x = dx;
     x.data = dy.data;
     memset(x.strides, 0, sizeof x.strides);
-    return call_pool(ctx, &uw_pool2d_backward_op.about, (uw_tensor[]){dx, dy, indices, x}, mode, window);
+    return call_pool(ctx, &uw_pool2d_backward_op.about, (uw_tensor[]){dx, dy, x, indices}, mode, window);
 }
 
 uw_status uw_max_pool2d_backward(uw_context *ctx, uw_tensor dx, uw_tensor dy, uw_tensor indices,

@@ -3,4 +3,4 @@
 
 #include "../window.h"
 
-enum { DX, DY, INDICES, X };
+enum { DX, DY, X, INDICES };
