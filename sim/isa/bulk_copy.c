@@ -107,7 +107,7 @@ static void locate_row(const Transfer *transfer, const int64_t *corner, uint32_t
         } else if (map->is_im2col) { // the windows wrap round to the next row, and to the next image
             int64_t lower = map->lower[axis - 1], end = (int64_t)map->size[axis] + map->upper[axis - 1];
             if (first < lower || first >= end || (first - lower) % stride)
-                reject(transfer, "out_of_bounds", "the first pixel is not the corner of a window");
+                reject(transfer, "unsupported", "a box that starts between two windows is not simulated");
             rest += (first - lower) / stride;
             count = (end - lower + stride - 1) / stride;
             first = lower + (uint8_t)operand_value(transfer, transfer->copy->tap + axis - 1);

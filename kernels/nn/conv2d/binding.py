@@ -43,7 +43,7 @@ def conv2d(
     `torch.nn.functional.conv2d`; differentiable.
 
     The result is channels-last if `input` or `weight` is, and that is the faster layout for 16-bit floats.
-    `padding="same"` needs a window of odd span.
+    `padding="same"` needs a window of odd span, and a weight with a `shape` attribute.
     """
     steps, spacing = _pair("stride", stride), _pair("dilation", dilation)
     margins = _named_padding(padding, weight, steps, spacing) if isinstance(padding, str) else padding

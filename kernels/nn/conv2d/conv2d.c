@@ -26,7 +26,7 @@ uw_status uw_conv2d_output(const uw_tensor *x, const uw_tensor *weight, const do
                           "groups is %" PRId64,
                           uw_shape_words(weight).text, channels / groups, uw_shape_words(x).text, groups);
     uw_window w = uw_window_of(x->shape[2], x->shape[3], weight->shape[2], weight->shape[3], options, false);
-    /* As in PyTorch, either input can ask for channels last. With one input channel only the weight could. */
+    /* As in PyTorch, either input can ask for channels last. */
     const uw_tensor *like = uw_is_channels_last(weight) ? weight : x;
     *y = uw_images_like(like, (int64_t[]){x->shape[0], filters, w.down.outputs, w.across.outputs});
     return UW_OK;

@@ -13,7 +13,7 @@ SAMPLES = [
         "conv2d",
         functional.conv2d,
         [(1, 4, 5, 5), (4, 2, 3, 3)],
-        {"padding": "same", "dilation": (1, 2), "groups": 2},
+        {"padding": (1, 2), "dilation": (1, 2), "groups": 2},
         True,
         fixed_lengths=(3,),
     ),
