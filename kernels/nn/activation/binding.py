@@ -6,8 +6,9 @@ def activation(
 ) -> Array:
     """The activation function of this name, for each element; differentiable.
 
-    `alpha` is leaky_relu's slope, elu's scale or softplus's beta. At an infinity the result is the limit, where
-    PyTorch's `gelu` and `silu` give NaN. The next functions are its shorthands, as in `torch.nn.functional`.
+    `alpha` is leaky_relu's slope, elu's scale or softplus's beta. At an infinity the result is the limit,
+    where PyTorch's `gelu` and `silu` can give NaN. The next functions are its shorthands, as in
+    `torch.nn.functional`.
     """
     return call("activation", input, None, kind, alpha, threshold, rung)
 
@@ -33,7 +34,7 @@ def selu(input: Array, *, rung: str | None = None) -> Array:
 
 
 def gelu(input: Array, approximate: str = "none", *, rung: str | None = None) -> Array:
-    """`x` times the normal distribution function, or with `approximate="tanh"` its usual stand-in; differentiable."""
+    """`x` times the normal distribution function; differentiable. `approximate` is "none" or "tanh"."""
     if approximate not in ("none", "tanh"):
         raise ValueError(f"gelu: approximate is {approximate!r}; expected 'none' or 'tanh'")
     return activation(input, "gelu" if approximate == "none" else "gelu_tanh", rung=rung)
@@ -65,7 +66,7 @@ def silu(input: Array, *, rung: str | None = None) -> Array:
 
 
 def swiglu(gate: Array, up: Array, *, rung: str | None = None) -> Array:
-    """`silu(gate) * up` in one pass; differentiable. The halves from `x.chunk(2, -1)` are read where they lie."""
+    """`silu(gate) * up` in one pass; differentiable. The halves from `x.chunk(2, -1)` need no copy."""
     return call("activation", gate, up, "swiglu", None, 20.0, rung)
 
 

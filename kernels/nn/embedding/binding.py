@@ -6,8 +6,8 @@ def embedding(
 ) -> Array:
     """The rows of `weight` that `input` names. Like `torch.nn.functional.embedding`; differentiable.
 
-    The gradient is dense and repeats bit for bit. An index out of range gives a row of zeros, and `upwarp.check`
-    raises.
+    The gradient is dense and repeats bit for bit. An index out of range gives a row of zeros, and
+    `upwarp.check` raises.
     """
     return call("embedding", weight, input, padding_idx, rung)
 

@@ -17,10 +17,11 @@ def rope(
 ) -> Array:
     """Rotary position embedding of `[..., tokens, heads, head_dim]`, with float64's angles; differentiable.
 
-    If the heads come before the tokens, pass `input.transpose(-2, -3)`: nothing is copied. `positions` (int32 or
-    int64) broadcasts to `[..., tokens]`, and is 0, 1, 2 ... if None. The first `rotary_dim` values of a head turn,
-    or all for 0. `pairing` is "halves" (i with i + d/2) or "interleaved" (2i with 2i + 1). `scaling` is
-    "unscaled", "linear" or "llama3", and the options after it are those of a model's `rope_scaling`.
+    If the heads come before the tokens, pass `input.transpose(-2, -3)`: nothing is copied. `positions` (int32
+    or int64) broadcasts to `[..., tokens]`, and is 0, 1, 2 ... if None. The first `rotary_dim` values of a
+    head turn, or all for 0. `pairing` is "halves" (i with i + d/2) or "interleaved" (2i with 2i + 1).
+    `scaling` is "unscaled", "linear" or "llama3", and the options after it are those of a model's
+    `rope_scaling`.
     """
     stretch = scaling, factor, low_freq_factor, high_freq_factor, original_length
     return call("rope", input, positions, pairing, base, rotary_dim, *stretch, rung)

@@ -6,7 +6,9 @@
 
 static inline void describe(problem *p) {
     enum { LAST_POSITION = 131071 };
-    p->tensors[X] = uw_dense(NULL, p->dtype, p->rank, p->shape);
+    uw_tensor x = uw_dense(NULL, p->dtype, p->rank, p->shape);
+    if (p->any_order) x.shape[p->rank - 1] *= 2; /* an exercise counts pairs, so that any size will do */
+    p->tensors[X] = uw_dense(NULL, p->dtype, p->rank, x.shape);
     if (has_flavour(p, "counted")) return;
     uw_dtype dtype = has_flavour(p, "i32") ? UW_I32 : UW_I64;
     p->tensors[POSITIONS] = has_flavour(p, "shared") ? uw_vector(NULL, dtype, p->shape[p->rank - 3])
@@ -32,9 +34,9 @@ static inline double frequency_of(const double *options, double pair, double tur
 
 static inline expectation expect_turned(const problem *p, const int64_t *index, double direction) {
     int last = p->rank - 1, axes = p->tensors[POSITIONS].rank;
-    int64_t turning = p->options[ROTARY_DIM] != 0 ? (int64_t)p->options[ROTARY_DIM] : p->shape[last],
-            i = index[last];
     line head = line_through(p, X, index, last);
+    int64_t turning = p->options[ROTARY_DIM] != 0 ? (int64_t)p->options[ROTARY_DIM] : head.length,
+            i = index[last];
     if (i >= turning) return (expectation){value_on(head, i)};
 
     bool halves = p->options[PAIRING] == UW_ROPE_HALVES;

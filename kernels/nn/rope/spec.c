@@ -55,7 +55,7 @@ const spec rope_spec = {
     .cost = cost_of,
     .cases = cases,
     .exercise =
-        {{"tokens", "heads", "d"},
-         {"for i < d / 2, turn the pair (x[t][h][i], x[t][h][i + d / 2]) anticlockwise by positions[t] * "
-          "10000^(-2 * i / d) radians; positions reach 131071"}},
+        {{"tokens", "heads", "pairs"},
+         {"with head_dim = 2 * pairs, turn each point (x[t][h][i], x[t][h][i + pairs]) anticlockwise by "
+          "positions[t] * 10000^(-i / pairs) radians; positions reach 131071"}},
 };
