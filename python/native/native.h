@@ -17,7 +17,7 @@ typedef struct {
     double options[UW_MAX_OPTIONS];
     const char *rung;
     uw_prepared **prepared; /* or NULL */
-    long unwanted;          /* bit t leaves out the optional output t */
+    long unwanted;          /* bit t leaves out the optional output t; see also update_in_place */
     int device;
     void *stream;
 } request;

@@ -17,12 +17,15 @@ __all__ = [
     "Tensor",
     "call",
     "call_for",
+    "call_updating",
     "gradients_of",
     "new_preparation",
     "no_backward",
     "shapes_of",
     "unbroadcast",
 ]
+
+_MOST_TENSORS = 12  # UW_MAX_TENSORS
 
 Array = TypeVar("Array", bound=SupportsDLPack)
 
@@ -36,15 +39,32 @@ call: _Call
 
 # PyTorch is imported now, not on first use: ops cannot be registered while torch.compile is tracing.
 if find_spec("torch"):
-    from ._torch import call
+    from ._torch import call, is_traced
 else:
     from ._arrays import run as call
+
+    def is_traced() -> bool:
+        return False
 
 
 def call_for(wanted: Sequence[bool], op: str, first: Any, /, *others: object) -> tuple[Any, ...]:
     """`call` for an op with several outputs. Optional ones that are not wanted are None."""
     outputs: tuple[Any, ...] = call(op, first, *others, sum([(not w) << t for t, w in enumerate(wanted)]))
     return outputs
+
+
+def call_updating(
+    updated: Sequence[Any], wanted: Sequence[bool], op: str, first: Any, /, *others: object
+) -> tuple[Any, ...]:
+    """`call_for` an op whose last outputs are new values of the inputs `updated`, and are written there."""
+    if is_traced():
+        outputs = call_for((*wanted, *[True] * len(updated)), op, first, *others)
+        for array, new in zip(updated, outputs[len(wanted) :], strict=True):
+            array.copy_(new.detach())
+        return outputs[: len(wanted)]
+    not_allocated = [False] * len(updated)
+    in_place = [True] * (_MOST_TENSORS - len(updated)) + not_allocated  # the higher bits of the same mask
+    return call_for((*wanted, *not_allocated, *in_place), op, first, *others)[: len(wanted)]
 
 
 def _sum(x: Tensor, axis: int | None, keepdim: bool = False) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from . import _arrays, _native
 from ._arrays import Library, Shape
@@ -47,6 +48,11 @@ def call(op: str, *arguments: Any) -> Any:
             # A registered op would silently drop the tangent.
             raise NotImplementedError(f"upwarp has no forward-mode derivative for {op}")
     return getattr(torch.ops.upwarp, op).default(*arguments)
+
+
+def is_traced() -> bool:
+    """Whether calls are being recorded, by a tool that takes each op to change none of its inputs."""
+    return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
 
 
 def _option_schema(option: Option) -> str:

@@ -1,5 +1,3 @@
-from typing import Any
-
 from upwarp._binding import (
     Array,
     Context,
@@ -7,15 +5,15 @@ from upwarp._binding import (
     Shapes,
     Tensor,
     call_for,
+    call_updating,
     gradients_of,
     no_backward,
     shapes_of,
 )
 
 
-def _update(running: Any, new: Any) -> None:
-    """A copy, since PyTorch's compiler and autograd want ops that change none of their inputs."""
-    running[...] = new.detach() if hasattr(new, "detach") else new
+def _needs_gradient(*arrays: object) -> bool:
+    return any([getattr(array, "requires_grad", False) for array in arrays])
 
 
 def batch_norm(
@@ -35,16 +33,15 @@ def batch_norm(
     Training updates the running statistics in place. They, `weight` and `bias` are float32 or have the
     input's dtype. A channels-last input gives a channels-last result.
     """
-    tensors = (input, weight, bias, running_mean, running_var)
-    saves = any([getattr(tensor, "requires_grad", False) for tensor in tensors])
-    updates = training and running_mean is not None
-    y: Array
-    y, _, _, new_mean, new_var = call_for(
-        (True, saves, saves, updates, updates), "batchnorm", *tensors, training, momentum, eps, rung
-    )
-    if updates:
-        _update(running_mean, new_mean)
-        _update(running_var, new_var)
+    running = (running_mean, running_var)
+    if _needs_gradient(*running):
+        raise no_backward("batchnorm's running statistics")
+    saves = _needs_gradient(input, weight, bias)
+    arguments = (weight, bias, *running, training, momentum, eps, rung)
+    if training and running_mean is not None:
+        y: Array = call_updating(running, (True, saves, saves), "batchnorm", input, *arguments)[0]
+    else:
+        y = call_for((True, saves, saves), "batchnorm", input, *arguments)[0]
     return y
 
 
@@ -59,9 +56,8 @@ def _backward_shapes(dy: Tensor, *_: object, **__: object) -> Shapes:
 
 
 @gradients_of("batchnorm", saving=("x", "mean", "inv_std", "weight"))
-def _gradients(
-    ctx: Context, dy: Tensor | None, *others: Tensor | None, training: bool, **_: object
-) -> Gradients:
-    if any(ctx.needs[3:]) or any(grad is not None for grad in others):
-        raise no_backward("batchnorm's statistics")
+def _gradients(ctx: Context, dy: Tensor | None, *_: object, training: bool, **__: object) -> Gradients:
+    """As in PyTorch, the statistics among the outputs are constants."""
+    if dy is None:
+        return []
     return call_for(ctx.needs[:3], "batchnorm_backward", dy, *ctx.saved_tensors, training, None)
