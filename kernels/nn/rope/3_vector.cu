@@ -52,8 +52,8 @@ __global__ void __launch_bounds__(THREADS) rope_vector(const __grid_constant__ w
     for (int h = 0; h < HEADS_PER_THREAD; h++, y += w.y.strides[HEAD]) {
         if (h >= mine.heads) break;
         rotate_chunks<T, INTERLEAVED>(chunks[h], by);
-        *(chunk *)y = chunks[h][0];
-        *(chunk *)(y + apart) = chunks[h][1];
+        store_chunk(y, chunks[h][0]);
+        store_chunk(y + apart, chunks[h][1]);
     }
 }
 
