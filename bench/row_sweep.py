@@ -9,8 +9,9 @@ from pathlib import Path
 from threading import Barrier, Lock
 from typing import Any
 
-import results
 from scoreboard import describe_machine, output_of, table_row
+
+import results
 
 Measured = dict[str, Any]
 

@@ -8,6 +8,7 @@ import charts
 from charts import Ladder, duration, rounded
 from listings import fenced
 from repo import BookError
+from sweep_chart import SWEEP, sweep_chart
 
 import results
 from labs import Lab
@@ -129,6 +130,15 @@ def scoreboard(op: str) -> str:
     machine = "; ".join(c for c in results.read_comments(charts.SCOREBOARD) if not c.startswith("ceilings"))
     about = caption(f"The peer is the fastest other library. Above 1, upwarp wins. {machine}.")
     return f"{table(['case', 'upwarp', 'floor', 'peer / upwarp', 'peer'], rows, 'lrrrl')}\n\n{about}"
+
+
+def row_sweep(op: str) -> str:
+    rows = [row for row in results.read_rows(SWEEP) if row["op"] == op]
+    if not rows:
+        raise BookError(f"the sweep of {op} is not recorded: run bench/row_sweep.py on the GPU")
+    gpu = charts.gpu_of(results.read_comments(SWEEP))
+    about = caption(f"bf16 on an {gpu}, with more data than L2 holds. Point at a dot for its shape and rung.")
+    return f"{figure(sweep_chart(op, rows))}\n\n{about}"
 
 
 def ridges() -> str:

@@ -133,6 +133,8 @@ class Page:
                 return figures.figure(charts.ladder_chart(figures.measured(op, case)))
             case "scoreboard":
                 return figures.scoreboard(self.path.parent.name)
+            case "sweep":
+                return figures.row_sweep(self.path.parent.name)
             case "roofline":
                 return f"{figures.figure(charts.roofline_chart())}\n\n{figures.ridges()}"
             case "graph":

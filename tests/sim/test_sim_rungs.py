@@ -31,6 +31,13 @@ def without_call(text, function, which):
     return text[: call.start()] + ";" + text[call.end() :]
 
 
+def with_engine_inlined(text):
+    """A rung of the row engine is in a header."""
+    included = re.search(r'#include "(device/rows/.*)"', text)
+    header = (ROOT / included[1]).read_text().replace("#pragma once", "") if included else ""
+    return text.replace(included[0], header) if included else text
+
+
 def run_rung(op, rung, inputs, replacement=()):
     """The linker takes a rung from the archive only if the replacement does not define it."""
     program = build(HERE / "samples/run_rung.cu", flags=[*FLAGS, f"-DOP=uw_{op}_op", *replacement, LIBRARY])
@@ -46,7 +53,7 @@ def test_rung_is_clean_as_it_stands(op, rung, inputs):
 @pytest.mark.parametrize(("op", "rung", "inputs", "function", "which"), DELETIONS)
 def test_deletion_is_caught_in_the_rungs_own_file(op, rung, inputs, function, which):
     (source,) = ROOT.glob(f"kernels/*/{op}/[0-9]*_{rung}.cu")
-    mutant = generated(source.name, without_call(source.read_text(), function, which))
+    mutant = generated(source.name, without_call(with_engine_inlined(source.read_text()), function, which))
     findings = run_rung(op, rung, inputs, [f"-I{source.parent}", mutant]).findings
     races = [finding for finding in findings if (finding["kind"], finding["severity"]) == ("race", "error")]
     assert mutant in {Path(line["file"]) for race in races for line in race["lines"]}, findings
