@@ -108,7 +108,7 @@ DEVICE void work_on_chunks(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span 
 #pragma unroll
         for (int t = 0; t < OUTPUTS; t++)
             if (all.out[t].data)
-                *(chunk *)(start_of(all.out[t], s) + start_of_chunk<T>(s, turn)) = pack<T>(results[t]);
+                store_chunk(start_of(all.out[t], s) + start_of_chunk<T>(s, turn), pack<T>(results[t]));
     }
 }
 

@@ -118,9 +118,11 @@ __global__ void __launch_bounds__(THREADS)
     prefetch_rows(t, first_row, step, column);
     for (int64_t row = first_row; row < t.g.rows; row += step) {
         sums<WIDTH> sum = sum_of_row(t, row, column);
-        floats<T> values = {};
-        memcpy(&values, &sum, sizeof sum);
-        store_step<T, WIDTH>(dweight + row * pitch + column * WIDTH, values);
+        T *to = dweight + row * pitch + column * WIDTH;
+        if constexpr (WIDTH > 1)
+            store_chunk(to, pack<T>(*(floats<T> *)&sum));
+        else
+            *to = sum.at[0];
     }
 }
 
