@@ -35,7 +35,7 @@ def test_similarity_broadcasts() -> None:
 
 def test_a_class_out_of_range_is_reported_once() -> None:
     losses = upwarp.cross_entropy(random(3, 5), classes(1, 5, -1), reduction="none")
-    with pytest.raises(ValueError, match="loss.*out of range"):
+    with pytest.raises(ValueError, match=r"loss.*out of range"):
         upwarp.check()
     assert exact(losses).isnan().tolist() == [False, True, True]
     upwarp.check()
