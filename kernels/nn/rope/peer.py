@@ -19,5 +19,5 @@ def peer_flipped(x: Tensor, positions: Tensor, pairing: str) -> Tensor:
     """The same as one product for all values, which the compiler may like better."""
     axis = -2 if pairing == "halves" else -1
     cos, sin = positions.unsqueeze(axis).unbind()
-    pairs = x.unflatten(-1, (2, -1) if pairing == "halves" else (-1, 2))
+    pairs: Tensor = x.unflatten(-1, (2, -1) if pairing == "halves" else (-1, 2))
     return (pairs * cos + pairs.flip(axis) * torch.cat([-sin, sin], axis)).flatten(-2)
