@@ -39,7 +39,7 @@ def _compare(x: Array, target: Array, options: tuple[object, ...], rung: str | N
     if hasattr(first, "expand") and hasattr(second, "expand") and first.shape != second.shape:
         import torch
 
-        first, second = torch.broadcast_tensors(first, second)  # type: ignore[no-untyped-call]
+        first, second = torch.broadcast_tensors(first, second)
     result: Array = call("loss", first, second, None, None, *options, rung)
     return result
 

@@ -69,21 +69,14 @@ const spec loss_spec = {
     .expect = expect,
     .cost = cost_of,
     .cases = cases,
-    .exercise =
-        {{"rows", "columns"},
-         {[UW_LOSS_MSE] = "y[0] = the mean of (x[i][j] - target[i][j])^2",
-          [UW_LOSS_HUBER] =
-              "y[0] = the mean of e^2 / 2 where e < 1, else e - 1/2, with e = |x[i][j] - target[i][j]|",
-          [UW_LOSS_HINGE] = "y[0] = the mean of max(0, 1 - x[i][j] * target[i][j])",
-          [UW_LOSS_HINGE_EMBEDDING] =
-              "y[0] = the mean of x[i][j] where target[i][j] is 1, and max(0, 1 - x[i][j]) where it is -1",
-          [UW_LOSS_KL] =
-              "y[0] = the mean of t * (log(t) - x[i][j]), with t = target[i][j]; it is 0 where t is 0",
-          [UW_LOSS_TRIPLET] = "y[0] = the mean of max(0, 1 + |x[i] - target[i] + 1e-6| - |x[i] - negative[i] "
-                              "+ 1e-6|), with Euclidean lengths",
-          [UW_LOSS_COSINE] = "y[0] = the mean of 1 - c where labels[i] is 1, and max(0, c) where it is -1; c "
-                             "is the cosine between x[i] and target[i]",
-          [UW_LOSS_SIMILARITY] = "y[0] = the mean of the cosines between x[i] and target[i]",
-          [UW_LOSS_CROSS_ENTROPY] =
-              "y[0] = the mean of -log(softmax(x[i])[labels[i]]), over the rows whose label is not -100"}},
+    .exercise = {{"rows", "columns"},
+                 {"y[0] = the mean of (x[i][j] - target[i][j])^2",
+                  "y[0] = the mean of e^2 / 2 where e < 1, else e - 1/2; e = |x[i][j] - target[i][j]|",
+                  "y[0] = the mean of max(0, 1 - x[i][j] * target[i][j])",
+                  "y[0] = the mean of x where target is 1, and of max(0, 1 - x) where it is -1",
+                  "y[0] = the mean of target * (log(target) - x), which is 0 where target is 0",
+                  "y[0] = the mean of max(0, 1 + L2(x[i] - target[i]+1e-6) - L2(x[i] - negative[i]+1e-6))",
+                  "y[0] = the mean of labels[i] == 1 ? 1 - c : max(0, c); c = cosine(x[i], target[i])",
+                  "y[0] = the mean of the cosines between x[i] and target[i]",
+                  "y[0] = the mean of -log(softmax(x[i])[labels[i]]), leaving out labels of -100"}},
 };
