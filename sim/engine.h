@@ -130,7 +130,7 @@ typedef struct {
     // In im2col mode, which has four axes, a box is box[1] pixels of box[0] channels. The windows' corners
     // run from `lower` to the image's last pixel plus `upper`, across and then down.
     bool is_im2col;
-    int8_t lower[2], upper[2];
+    int16_t lower[2], upper[2];
 } TensorMap;
 
 // ---- The report

@@ -5,6 +5,7 @@
 #include "check/order.h"
 #include "check/races.h"
 #include "isa/isa.h"
+#include "isa/tensor_box.h"
 
 typedef struct {
     // Which operands these are. The first is the target's address, so zero means none.
@@ -91,37 +92,14 @@ static void move_run(Transfer *transfer, Space space, uint64_t address, uint32_t
     }
 }
 
-static uint32_t box_steps(const TensorMap *map, unsigned axis) {
-    uint32_t stride = axis && !map->is_im2col ? map->element_stride[axis] : 1;
-    return (map->box[axis] + stride - 1) / stride;
-}
-
-// Where a row of the box lies along each outer axis of the tensor.
-static void locate_row(const Transfer *transfer, const int64_t *corner, uint32_t row, int64_t *index) {
-    const TensorMap *map = &transfer->map;
-    int64_t rest = row;
-    for (unsigned axis = 1; axis < map->rank; axis++) {
-        int64_t stride = map->element_stride[axis], first = corner[axis], count = box_steps(map, axis);
-        if (map->is_im2col && axis == map->rank - 1U) {
-            count = INT64_MAX;
-        } else if (map->is_im2col) { // the windows wrap round to the next row, and to the next image
-            int64_t lower = map->lower[axis - 1], end = (int64_t)map->size[axis] + map->upper[axis - 1];
-            if (first < lower || first >= end || (first - lower) % stride)
-                reject(transfer, "unsupported", "a box that starts between two windows is not simulated");
-            rest += (first - lower) / stride;
-            count = (end - lower + stride - 1) / stride;
-            first = lower + (uint8_t)operand_value(transfer, transfer->copy->tap + axis - 1);
-        }
-        index[axis] = first + rest % count * stride;
-        rest /= count;
-    }
-}
-
 // Row by row. What lies outside the tensor is filled in by a load, and dropped by a store.
 static void move_box(Transfer *transfer, bool writes) {
     enum { NAN_FILL = 0x7ff7 }; // a NaN in every format
     const TensorMap *map = &transfer->map;
-    int64_t corner[TENSOR_MAX_RANK] = {0}, element = map->element_bytes;
+    BoxPlace place = {0};
+    int64_t *corner = place.corner, element = map->element_bytes;
+    for (unsigned i = 0; map->is_im2col && i < 2; i++)
+        place.tap[i] = (uint8_t)operand_value(transfer, transfer->copy->tap + i);
     for (unsigned axis = 0; axis < map->rank; axis++) {
         corner[axis] = (int64_t)operand_value(transfer, transfer->copy->coordinates + axis);
         if (writes && corner[axis] < 0)
@@ -142,7 +120,8 @@ static void move_box(Transfer *transfer, bool writes) {
         uint64_t address = map->address + (uint64_t)(first * element);
         bool is_inside = true;
         int64_t index[TENSOR_MAX_RANK];
-        locate_row(transfer, corner, row, index);
+        if (!locate_row(map, &place, row, index))
+            reject(transfer, "unsupported", "a box that starts between two windows is not simulated");
         for (unsigned axis = 1; axis < map->rank; axis++) {
             is_inside &= (uint64_t)index[axis] < map->size[axis];
             address += (uint64_t)index[axis] * map->stride[axis - 1];

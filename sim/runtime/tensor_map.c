@@ -97,11 +97,11 @@ static CUresult encode_im2col(CUtensorMap *result, CUtensorMapDataType type, cuu
     map->is_im2col = true;
     map->box[1] = (uint16_t)pixels;
     for (int i = 0; i < 2; i++) {
-        map->lower[i] = (int8_t)lower[i];
-        map->upper[i] = (int8_t)upper[i];
-        if (map->lower[i] != lower[i] || map->upper[i] != upper[i] ||
+        if (MIN(lower[i], upper[i]) < INT8_MIN || MAX(lower[i], upper[i]) > INT8_MAX ||
             (int64_t)sizes[i + 1] + upper[i] <= lower[i])
             return CUDA_ERROR_INVALID_VALUE;
+        map->lower[i] = (int16_t)lower[i];
+        map->upper[i] = (int16_t)upper[i];
     }
     return CUDA_SUCCESS;
 }

@@ -58,18 +58,17 @@ DEVICE void copy_elements(uint32_t box, const implicit_matrix &m, const place *r
 template <bool ALONG_K, int OUTER>
 DEVICE void request_tile(uint32_t to, const implicit_matrix &m, const places<OUTER> &noted, int64_t k) {
     bool rows_are_runs = m.inner_is_close == ALONG_K;
-    auto for_each_box = [&](auto fill) {
-        for (int box = 0; box < OUTER / BOX; box++) {
-            const place *outer = noted.outer + box * BOX, *along_k = places_from(noted, k);
-            fill(to + box * BOX_BYTES, ALONG_K ? outer : along_k, ALONG_K ? along_k : outer);
-        }
-    };
-    if (m.in_chunks && rows_are_runs)
-        for_each_box([&](uint32_t box, auto rows, auto columns) { request_chunks(box, m, rows, columns); });
-    else
-        for_each_box([&](uint32_t box, auto rows, auto columns) {
-            copy_elements(box, m, rows, columns, rows_are_runs);
-        });
+    auto rows_of = [&](int box) { return ALONG_K ? noted.outer + box * BOX : places_from(noted, k); };
+    auto columns_of = [&](int box) { return ALONG_K ? places_from(noted, k) : noted.outer + box * BOX; };
+    if (m.in_chunks && rows_are_runs) {
+#pragma unroll
+        for (int box = 0; box < OUTER / BOX; box++)
+            request_chunks(to + box * BOX_BYTES, m, rows_of(box), columns_of(box));
+    } else {
+#pragma unroll 1
+        for (int box = 0; box < OUTER / BOX; box++)
+            copy_elements(to + box * BOX_BYTES, m, rows_of(box), columns_of(box), rows_are_runs);
+    }
 }
 
 // With channels last, both operands of the forward product run along K, and neither of the weight's does.

@@ -30,6 +30,11 @@ static inline void describe_layer(problem *p, int x, int weight) {
         NULL, p->dtype, 4, (int64_t[]){s[FILTERS], per_group(p, CHANNELS), s[TAPS_DOWN], s[TAPS_ACROSS]});
 }
 
+/* The first of the `other` kind, filters or channels, in the same group as this one of `own` kind. */
+static inline int64_t first_in_group(const problem *p, int own, int64_t index, int other) {
+    return index * (int64_t)p->options[GROUPS] / p->shape[own] * per_group(p, other);
+}
+
 /* An element of an input with four axes, or zero outside it. */
 static inline double value_in(const problem *p, int tensor, int64_t i0, int64_t i1, int64_t y, int64_t x) {
     const uw_tensor *t = &p->tensors[tensor];

@@ -16,7 +16,7 @@ static void plant(problem *p) {
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     (void)memos;
     int64_t filter = index[1], channels = per_group(p, CHANNELS);
-    int64_t first = filter / per_group(p, FILTERS) * channels;
+    int64_t first = first_in_group(p, FILTERS, filter, CHANNELS);
     total t = {0};
     for (int64_t r = 0; r < p->shape[TAPS_DOWN]; r++)
         for (int64_t s = 0; s < p->shape[TAPS_ACROSS]; s++) {

@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 template <typename T>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 4)
     sum_taps(const __grid_constant__ convolution c, shares s, const __grid_constant__ uw_tensor part) {
     share mine = my_share(c, s);
     if (mine.run >= s.runs) return;

@@ -26,15 +26,14 @@ static int64_t output_over(const problem *p, int axis, int64_t input, int64_t ta
 }
 
 static total gradient_of_x(const problem *p, const int64_t *index) {
-    int64_t channels = per_group(p, CHANNELS), filters = per_group(p, FILTERS);
-    int64_t first = index[1] / channels * filters;
+    int64_t first = first_in_group(p, CHANNELS, index[1], FILTERS), filters = per_group(p, FILTERS);
+    int64_t channel = index[1] - first_in_group(p, CHANNELS, index[1], CHANNELS);
     total t = {0};
     for (int64_t r = 0; r < p->shape[TAPS_DOWN]; r++)
         for (int64_t s = 0; s < p->shape[TAPS_ACROSS]; s++) {
             int64_t i = output_over(p, 0, index[2], r), j = output_over(p, 1, index[3], s);
             for (int64_t k = first; i >= 0 && j >= 0 && k < first + filters; k++)
-                add_term(&t, value_in(p, DY, index[0], k, i, j) *
-                                 value_in(p, WEIGHT, k, index[1] % channels, r, s));
+                add_term(&t, value_in(p, DY, index[0], k, i, j) * value_in(p, WEIGHT, k, channel, r, s));
         }
     return t;
 }
@@ -42,7 +41,7 @@ static total gradient_of_x(const problem *p, const int64_t *index) {
 /* A bias is a weight whose input is always 1. */
 static total gradient_of_parameter(const problem *p, const int64_t *index) {
     const int64_t *outputs = p->tensors[DY].shape;
-    int64_t channel = index[0] / per_group(p, FILTERS) * per_group(p, CHANNELS) + index[1];
+    int64_t channel = first_in_group(p, FILTERS, index[0], CHANNELS) + index[1];
     total t = {0};
     for (int64_t n = 0; n < outputs[0]; n++)
         for (int64_t i = 0; i < outputs[2]; i++)
