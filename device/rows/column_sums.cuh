@@ -5,8 +5,8 @@
 // The formula has COLUMN_SUMS as well, and its `write` gives each sum's term in out[OUTPUTS + s].
 #pragma once
 
+#include "device/rows/parts.cuh"
 #include "device/rows/registers.cuh"
-#include "device/rows/split.cuh"
 
 constexpr int SUMMED_CHUNKS = 2, MOST_COLUMN_SUMS = 2;
 template <typename T> constexpr int SUMMED_COLUMNS = SUMMED_CHUNKS *PER_CHUNK<T>;
@@ -102,7 +102,8 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
         slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, in_row(row));
         next = formula.begin(min(row + stride, rows.count - 1));
         prefetch_slice<F, CHUNKS>(rows, in_row(row + TURNS_AHEAD * stride));
-        typename F::summary part = split.parts ? some_parts(split, row) : formula.summarise(given, mine);
+        typename F::summary part =
+            split.parts ? some_parts(split, row, me, plan.threads) : formula.summarise(given, mine);
         auto outcome = formula.finish(given, group_reduce<F::merge>(part, plan.threads),
                                       me == 0 && tile == 0 && row < rows.count);
         if (plan.threads > WARP) __syncthreads(); // the next turn's reduction uses the same memory
@@ -143,12 +144,10 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
     static constexpr uint32_t ARCHITECTURES = UW_ANY_GPU;
     static constexpr unsigned LAYOUT = UW_ROWS;
 
-    static size_t summary_bytes(const uw_job *job, row_shape shape) {
-        return WHOLE_ROWS ? 0 : split_rung::scratch_bytes(job, shape);
-    }
+    static size_t summary_bytes(row_shape shape) { return WHOLE_ROWS ? 0 : bytes_of_parts(shape); }
     static size_t scratch_bytes(const uw_job *job, row_shape shape) {
         size_t walkers = plan_columns(job, shape, WHOLE_ROWS).walkers;
-        return summary_bytes(job, shape) + walkers * MOST_COLUMN_SUMS * row_length(shape) * sizeof(float);
+        return summary_bytes(shape) + walkers * MOST_COLUMN_SUMS * row_length(shape) * sizeof(float);
     }
     static const char *objection(const uw_job *, row_shape shape) {
         bool fits = !WHOLE_ROWS || row_bytes(shape) <= SUMMED_CHUNKS * UW_CHUNK_BYTES * MOST_SUMMING_THREADS;
@@ -160,14 +159,14 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
     static void run(const uw_job *job, const row_operands<T> &rows, const F &formula, T *first, T *second) {
         column_plan plan = plan_columns(job, rows.shape, WHOLE_ROWS);
         float *partials = first || second
-                              ? (float *)(engine_scratch(job, rows.shape) + summary_bytes(job, rows.shape))
+                              ? (float *)(engine_scratch(job, rows.shape) + summary_bytes(rows.shape))
                               : nullptr;
         split_rows<F> split = {};
         if constexpr (!WHOLE_ROWS) {
             split = split_rows_of<F>(job, rows.shape);
             if (rows.count)
-                launch(job, summarise_parts<F>, {rows.count * split.parts, split_rung::THREADS}, rows,
-                       formula, split);
+                launch(job, summarise_parts<F>, {rows.count * split.parts, TILE_THREADS}, rows, formula,
+                       split);
         }
         size_t groups = plan.block / plan.threads,
                pool = groups > 1 ? groups * rows.length * sizeof(float) : 0;

@@ -37,7 +37,8 @@ __global__ void __launch_bounds__(registers_rung::MOST_THREADS,
     slice_place at = place_slice(rows, row, me, threads, 0, row < rows.count ? rows.length : 0);
     bool whole_block = threads == blockDim.x;
     if (!whole_block || row < AHEAD) prefetch_slice<F, CHUNKS>(rows, at);
-    if (whole_block && me == 0 && row + AHEAD < rows.count) prefetch_rows<F>(rows, row + AHEAD, rows.length);
+    if (whole_block && me == 0 && row + AHEAD < rows.count)
+        prefetch_stretch<F>(rows, row + AHEAD, 0, rows.length);
     wait_for_earlier_kernels();
 
     auto given = formula.begin(min(row, rows.count - 1));

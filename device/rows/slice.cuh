@@ -93,13 +93,14 @@ template <typename F, int CHUNKS> DEVICE void prefetch_slice(const operands_of<F
                 prefetch(chunk_address(stretch_of(rows.in[i], at), at, c));
 }
 
-// One thread asks for whole rows, which are then waiting in L2.
-template <typename F> DEVICE void prefetch_rows(const operands_of<F> &rows, int64_t row, int elements) {
+// One thread asks for a whole stretch, which is then waiting in L2.
+template <typename F>
+DEVICE void prefetch_stretch(const operands_of<F> &rows, int64_t row, int64_t origin, int elements) {
 #pragma unroll
     for (int i = 0; i < ENGINE_INPUTS<F>; i++) {
-        cut_run run = cut_into_chunks(row_of(rows.in[i], row), elements);
-        if (run.chunks && !is_absent<F>(rows, i))
-            prefetch_run(row_of(rows.in[i], row) + run.head, run.chunks * sizeof(chunk));
+        auto *first = row_of(rows.in[i], row) + origin;
+        cut_run run = cut_into_chunks(first, elements);
+        if (run.chunks && !is_absent<F>(rows, i)) prefetch_run(first + run.head, run.chunks * sizeof(chunk));
     }
 }
 

@@ -1,99 +1,124 @@
-// A row too long for a cluster, or a GPU with none, needs two passes. Many blocks share the row. The first
-// launch leaves a summary from each; in the second, every block merges them and writes its own part.
-// A formula that writes no rows needs one launch only: the row's last block merges them.
+// A row too long for a cluster, or a GPU with none, needs two passes, and many blocks share the row. Each
+// block summarises one part, and then writes a part of an earlier row, whose summary is complete by now. So
+// the second pass follows closely behind the first, and finds its data in L2.
+//
+// If a row and its vectors overflow L2, nothing is gained by that. Then all rows are summarised first, and
+// neighbouring blocks take the same columns of different rows, which share their stretch of each vector.
 #pragma once
 
-#include "device/rows/slice.cuh"
+#include "device/ptx/relaxed.cuh"
+#include "device/rows/parts.cuh"
 
 struct split_rung {
-    static constexpr const char *IDEA = "any length: many blocks per row, in two launches";
+    static constexpr const char *IDEA =
+        "any length: many blocks per row, and a second pass close behind the first";
     static constexpr uint32_t ARCHITECTURES = UW_ANY_GPU;
     static constexpr unsigned LAYOUT = UW_ROWS;
-    static constexpr int THREADS = 256, MOST_PARTS = 1024, BLOCKS = UW_COUNTERS;
+    static constexpr int CACHED_BYTES = 10 << 20;
 
-    static __host__ __device__ constexpr int chunks(int inputs) { return inputs == 1 ? 4 : 2; }
-    static int64_t tiles(row_shape shape) {
-        return max(ceil_div(row_bytes(shape), THREADS * chunks(shape.inputs) * sizeof(chunk)), (int64_t)1);
-    }
+    // In blocks: how far the prefetch runs ahead, and how long a row's summary has to arrive.
+    static constexpr int AHEAD = 128, SLACK = 384;
 
-    // Enough to fill the GPU several times, and no more: each part reads the summaries of all the others.
-    static int64_t parts(row_shape shape) {
-        int64_t wanted = min(ceil_div(BLOCKS, max(row_count(shape), (int64_t)1)), (int64_t)MOST_PARTS);
-        return ceil_div(tiles(shape), ceil_div(tiles(shape), wanted));
+    static int64_t most_parts(row_shape shape) { return min(tiles_per_row(shape), (int64_t)MOST_PARTS); }
+    static size_t summary_bytes(row_shape shape) {
+        return row_count(shape) * most_parts(shape) * MOST_SUMMARY_BYTES;
     }
 
     static const char *objection(const uw_job *, row_shape) { return nullptr; }
     static size_t scratch_bytes(const uw_job *, row_shape shape) {
-        return row_count(shape) * parts(shape) * MOST_SUMMARY_BYTES;
+        return summary_bytes(shape) + (1 + row_count(shape)) * sizeof(uint64_t);
     }
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
-// Neighbouring blocks take the same columns of different rows, so they share their stretch of each vector.
-template <typename F> struct split_rows {
-    unsigned parts;
-    int64_t tiles;
-    typename F::summary *summaries; // [row, part]
-    unsigned *counters;             // one for each row that has several parts
+// Parts are numbered band after band of rows. A block writes the one that is `lag` before the one it
+// summarises.
+struct relay {
+    unsigned band_rows, items, lag;
+    uint64_t *ticket, *arrivals; // a row's arrivals count its parts, and then once more for their total
 };
 
-template <typename F> static split_rows<F> split_rows_of(const uw_job *job, row_shape shape) {
-    static_assert(sizeof(typename F::summary) <= MOST_SUMMARY_BYTES);
-    return {(unsigned)split_rung::parts(shape), split_rung::tiles(shape),
-            (typename F::summary *)engine_scratch(job, shape), job->counters};
+struct row_part {
+    unsigned row, part;
+};
+
+DEVICE row_part part_numbered(unsigned item, unsigned parts, unsigned band_rows) {
+    unsigned band = item / (parts * band_rows), within = item % (parts * band_rows);
+    return {band * band_rows + within % band_rows, within / band_rows};
 }
 
-template <typename F, typename Given>
-DEVICE auto load_tile(const operands_of<F> &rows, const F &formula, const Given &given, int64_t row,
-                      int64_t tile) {
-    constexpr int CHUNKS = split_rung::chunks(F::INPUTS), THREADS = split_rung::THREADS;
-    return load_slice<CHUNKS>(rows, formula, given,
-                              place_in_tile(rows, row, threadIdx.x, THREADS, tile,
-                                            THREADS * CHUNKS * PER_CHUNK<typename F::element>));
-}
-
-// A thread's share of the summaries that the first launch left for a row.
-template <typename F> DEVICE typename F::summary some_parts(const split_rows<F> &split, int64_t row) {
-    typename F::summary all = F::nothing();
-    for (unsigned part = threadIdx.x; part < split.parts; part += blockDim.x)
-        all = F::merge(all, split.summaries[row * split.parts + part]);
-    return all;
-}
-
+// One warp hands in a part's summary. If it is the row's last, that warp puts the total in place of the
+// first.
 template <typename F>
-__global__ void __launch_bounds__(split_rung::THREADS)
-    summarise_parts(operands_of<F> rows, F formula, split_rows<F> split) {
-    unsigned row = blockIdx.x % (unsigned)rows.count, part = blockIdx.x / (unsigned)rows.count;
-    wait_for_earlier_kernels();
-    auto given = formula.begin(row);
-    typename F::summary mine = F::nothing();
-    for (int64_t tile = part; tile < split.tiles; tile += split.parts)
-        mine = F::merge(mine, formula.summarise(given, load_tile(rows, formula, given, row, tile)));
-    mine = block_reduce<F::merge>(mine);
-    if (threadIdx.x == 0) split.summaries[(int64_t)row * split.parts + part] = mine;
-    if constexpr (F::OUTPUTS == 0) {
-        if (split.parts > 1 && !is_last_block(&split.counters[row], split.parts)) return;
-        formula.finish(given, split.parts > 1 ? block_reduce<F::merge>(some_parts(split, row)) : mine,
-                       threadIdx.x == 0);
+DEVICE void hand_in(const split_rows<F> &split, relay order, row_part at, typename F::summary summary) {
+    typename F::summary *of_row = split.summaries + (int64_t)at.row * split.parts;
+    unsigned earlier = 0;
+    if (threadIdx.x == 0) {
+        of_row[at.part] = summary;
+        __threadfence();
+        earlier = atomicAdd((unsigned *)&order.arrivals[at.row], 1);
     }
+    if (__shfl_sync(ALL_LANES, earlier, 0) != split.parts - 1) return;
+    __threadfence();
+    __syncwarp();
+    summary = warp_reduce<F::merge>(some_parts(split, at.row, threadIdx.x, WARP));
+    __syncwarp();
+    if (threadIdx.x != 0) return;
+    of_row[0] = summary;
+    __threadfence();
+    atomicAdd((unsigned *)&order.arrivals[at.row], 1);
 }
 
 template <typename F>
-__global__ void __launch_bounds__(split_rung::THREADS)
-    write_parts(operands_of<F> rows, F formula, split_rows<F> split) {
-    unsigned block = gridDim.x - 1 - blockIdx.x; // what the first launch read last is still in L2
-    unsigned row = block % (unsigned)rows.count, part = block / (unsigned)rows.count;
+__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, 4))
+    rows_in_relay(operands_of<F> rows, F formula, split_rows<F> split, relay order) {
+    __shared__ unsigned ticket;
+    __shared__ typename F::summary total;
+    auto prefetch_item = [&](unsigned item) {
+        row_part at = part_numbered(item, split.parts, order.band_rows);
+        if (item < order.items) prefetch_tile<F>(rows, at.row, at.part);
+    };
+    if (threadIdx.x == 0 && blockIdx.x < split_rung::AHEAD) prefetch_item(blockIdx.x);
+    if (threadIdx.x == 0) prefetch_item(blockIdx.x + split_rung::AHEAD);
     wait_for_earlier_kernels();
-    auto given = formula.begin(row);
-    auto outcome =
-        formula.finish(given, block_reduce<F::merge>(some_parts(split, row)), part == 0 && threadIdx.x == 0);
-    for (int64_t tile = part; tile < split.tiles; tile += split.parts)
-        store_slice(load_tile(rows, formula, given, row, tile), formula, outcome);
+
+    // Blocks number themselves as they start, so a block only ever waits for ones that are already running.
+    if (threadIdx.x == 0) ticket = atomicAdd((unsigned *)order.ticket, 1);
+    __syncthreads();
+    if (ticket < order.items) {
+        row_part at = part_numbered(ticket, split.parts, order.band_rows);
+        auto ours = summarise_part(rows, formula, formula.begin(at.row), split, at.row, at.part);
+        if (threadIdx.x < WARP) hand_in(split, order, at, ours);
+    }
+    if (ticket < order.lag) return;
+
+    row_part at = part_numbered(ticket - order.lag, split.parts, order.band_rows);
+    if (order.band_rows > 1) at.part = split.parts - 1 - at.part; // what was read last is still in L2
+    auto given = formula.begin(at.row);
+    if (threadIdx.x == WARP) {
+        while (load_relaxed(&order.arrivals[at.row]) <= split.parts) {
+        }
+        __threadfence();
+        total = split.summaries[(int64_t)at.row * split.parts];
+    }
+    __syncthreads();
+    auto outcome = formula.finish(given, total, at.part == 0 && threadIdx.x == 0);
+    for (int64_t tile = at.part; tile < split.tiles; tile += split.parts)
+        store_slice(load_tile(rows, formula, given, at.row, tile), formula, outcome);
 }
 
 template <typename F> void split_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
     split_rows<F> split = split_rows_of<F>(job, rows.shape);
-    launch(job, summarise_parts<F>, {rows.count * split.parts, THREADS}, rows, formula, split);
-    if constexpr (F::OUTPUTS > 0)
-        launch(job, write_parts<F>, {rows.count * split.parts, THREADS}, rows, formula, split);
+    if constexpr (F::OUTPUTS == 0) {
+        launch(job, summarise_parts<F>, {rows.count * split.parts, TILE_THREADS}, rows, formula, split);
+    } else {
+        bool cached = row_bytes(rows.shape) * (F::INPUTS + F::VECTORS) <= CACHED_BYTES;
+        if (cached) split.parts = most_parts(rows.shape);
+        unsigned band_rows = cached ? 1 : rows.count, items = rows.count * split.parts;
+        uint64_t *words = (uint64_t *)(engine_scratch(job, rows.shape) + summary_bytes(rows.shape));
+        relay order = {band_rows, items, min(band_rows * split.parts + SLACK, items), words, words + 1};
+        uw_zero(job, words, 1 + rows.count);
+        launch(job, rows_in_relay<F>, {(int64_t)items + order.lag, TILE_THREADS}, rows, formula, split,
+               order);
+    }
 }
