@@ -49,7 +49,7 @@ def costs() -> dict[tuple[str, str], tuple[float, float]]:
 
 @cache
 def ladders() -> dict[tuple[str, str], Ladder]:
-    rows = results.read_scoreboard(SCOREBOARD)
+    rows = results.read_rows(SCOREBOARD)
     found = {}
     for auto in (row for row in rows if row["rung"] == "auto"):
         key = auto["op"], auto["case"]

@@ -15,7 +15,7 @@ BLOCK = re.compile(r"(<!-- (\w+): written by bench/report.py -->\n).*?(<!-- end 
 
 
 def chosen_rows() -> list[results.Row]:
-    return [row for row in results.read_scoreboard(SCOREBOARD) if row["rung"] == "auto"]
+    return [row for row in results.read_rows(SCOREBOARD) if row["rung"] == "auto"]
 
 
 def speedup(row: results.Row) -> float:

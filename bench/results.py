@@ -9,7 +9,6 @@ Row = dict[str, str]
 
 FOLDER = Path(__file__).resolve().parents[1] / "results"
 COLUMNS = ["op", "case", "rung", "us", "peer", "peer_us", "floor_us", "commit"]
-WEAK_PEERS = {"filter1d", "filter2d", "stencil"}  # docs/performance.md says why
 
 
 def read_comments(path: Path) -> list[str]:
@@ -19,11 +18,6 @@ def read_comments(path: Path) -> list[str]:
 def read_rows(path: Path) -> list[Row]:
     lines = path.read_text().splitlines() if path.exists() else []
     return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"))
-
-
-def read_scoreboard(path: Path) -> list[Row]:
-    """Without the peers that would flatter us."""
-    return [row | {"peer": "", "peer_us": ""} if row["op"] in WEAK_PEERS else row for row in read_rows(path)]
 
 
 def write_whole(path: Path, text: str) -> None:

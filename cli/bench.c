@@ -1,6 +1,6 @@
 /* upwarp bench: the scoreboard's cases, timed beside the peers. */
+#include "cli/fields.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 #include "harness/gpu.h"
 
 typedef struct {

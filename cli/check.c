@@ -1,6 +1,6 @@
 /* upwarp check: every edge case on every rung. */
+#include "cli/fields.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 
 static const char *const tier_names[] = {[SMALL] = "small", [LARGE] = "large", [HUGE] = "huge", NULL};
 

@@ -1,7 +1,7 @@
 /* upwarp climb: checks and measures each rung of one op on one problem. */
+#include "cli/fields.h"
 #include "cli/ladder.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 #include "harness/gpu.h"
 
 static verdict time_cold_calls(trial *t, contender c, double *microseconds) {

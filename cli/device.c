@@ -1,6 +1,6 @@
 /* upwarp device: the GPU, its peak rates, and how near to them real kernels come. */
+#include "cli/fields.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 #include "harness/gpu.h"
 
 typedef struct {

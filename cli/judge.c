@@ -1,10 +1,10 @@
 /* upwarp judge: compiles a learner's kernel, looks for the smallest case that it fails, or else ranks it. */
 #include "cli/judge.h"
 
+#include "cli/fields.h"
 #include "cli/ladder.h"
 #include "cli/profile.h"
 #include "cli/sim_compile.h"
-#include "cli/sim_text.h"
 
 #include <limits.h>
 #include <stdlib.h>

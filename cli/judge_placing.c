@@ -1,8 +1,8 @@
 /* Finds a kernel's place on a ladder. Only the rungs up to the library's choice count, since those above it
  * are for other shapes. */
+#include "cli/fields.h"
 #include "cli/judge.h"
 #include "cli/ladder.h"
-#include "cli/sim_text.h"
 
 #define CLEARLY_LESS 0.95
 

@@ -1,9 +1,10 @@
 /* The judge's verdict, for a terminal. The details come first, so that the verdict stays on the screen. */
+#include "cli/fields.h"
 #include "cli/judge.h"
 #include "cli/ladder.h"
 #include "cli/profile.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
+#include "cli/source_text.h"
 
 static void print_verdict(const char *word, style how) {
     printf("%s%s%s%s ", paint(stdout, BOLD), paint(stdout, how), word, paint(stdout, PLAIN));

@@ -1,7 +1,7 @@
 /* The judge's side of a worker: starts it, asks it, and makes a result of its death or its silence. */
+#include "cli/fields.h"
 #include "cli/judge.h"
 #include "cli/sim_process.h"
-#include "cli/sim_text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* The table that `climb` prints: times on a GPU, and counters in the simulator. */
 #include "cli/ladder.h"
 
+#include "cli/fields.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 
 enum { BAR_CELLS = 20, EIGHTHS = 8 };
 

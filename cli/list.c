@@ -1,6 +1,6 @@
 /* upwarp list: the ops, their rungs and their scoreboard cases. */
+#include "cli/fields.h"
 #include "cli/ops.h"
-#include "cli/sim_text.h"
 
 static json_t *dtype_names(uint32_t dtypes) {
     json_t *names = json_array();

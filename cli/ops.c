@@ -1,7 +1,7 @@
 #include "cli/ops.h"
 
+#include "cli/fields.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
 #include "harness/peers.h"
 
 #include <dlfcn.h>
@@ -154,12 +154,20 @@ void report_failure(const problem *p, const char *who, verdict *v) {
     if (v->outcome == CRASHED) exit(EXIT_CHECK_FAILED);
 }
 
+/* Other ops have only PyTorch's peers, which bench/scoreboard.py times. */
+static bool has_peer_module(const uw_op *op) {
+    static const char *const names[] = {OPS_WITH_PEERS NULL};
+    for (const char *const *name = names; *name; name++)
+        if (strcmp(*name, op->name) == 0) return true;
+    return false;
+}
+
 json_t *time_peers(stopwatch *w, cudaStream_t stream) {
     const problem *p = &w->trial->problem;
     char *name = formatted("peers/%s.so", p->op->name), *path = shipped_path(name);
     const peer *vendor = load_peers(path);
     json_t *results = json_array();
-    if (!vendor)
+    if (!vendor && has_peer_module(p->op))
         json_array_append_new(
             results, json_pack("{ssss}", "name", name, "problem",
                                access(path, F_OK) ? "it is not built; see `make peers`" : dlerror()));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "cli/sim_text.h"
+#include "cli/fields.h"
 #include "harness/problem.h"
 #include "harness/rungs.h"
 #include "harness/timing.h"

@@ -1,8 +1,8 @@
 /* upwarp profile: says what bounds a rung, from Nsight Compute or else from the simulator's counters. */
 #include "cli/profile.h"
 
+#include "cli/fields.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Turns a profile's figures into sentences. */
+#include "cli/fields.h"
 #include "cli/ladder.h"
 #include "cli/profile.h"
-#include "cli/sim_text.h"
 
 enum {
     BUSY_PERCENT = 60, /* of its peak. If no unit reaches this, the time goes in waiting */

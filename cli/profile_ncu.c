@@ -1,7 +1,6 @@
 /* Runs Nsight Compute on `upwarp climb --once`, and reads its table. */
 #include "cli/profile.h"
 #include "cli/sim_process.h"
-#include "cli/sim_text.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* upwarp sim: compiles a CUDA program, runs it in the simulator, and says which lines are wrong or slow.
  * Standard output is the program's alone; everything of ours goes to standard error. */
 #include "cli/cli.h"
+#include "cli/fields.h"
 #include "cli/sim_compile.h"
 #include "cli/sim_process.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
 
 #include <limits.h>
 #include <signal.h>

@@ -3,8 +3,8 @@
  * the scratch folder. */
 #include "cli/sim_compile.h"
 
+#include "cli/fields.h"
 #include "cli/sim_process.h"
-#include "cli/sim_text.h"
 
 #include <errno.h>
 #include <libgen.h>

@@ -2,8 +2,9 @@
  *
  * The launches are first summed into a tree of JSON objects: kernel, then file, then line number. */
 #include "cli/cli.h"
+#include "cli/fields.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
+#include "cli/source_text.h"
 
 #include <limits.h>
 #include <stdlib.h>

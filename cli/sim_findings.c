@@ -6,8 +6,9 @@
  *      help: the likely fix
  */
 #include "cli/cli.h"
+#include "cli/fields.h"
 #include "cli/sim_report.h"
-#include "cli/sim_text.h"
+#include "cli/source_text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -28,7 +28,7 @@ verdict time_peer(stopwatch *w, const peer *vendor, cudaStream_t stream, double 
         double time;
         verdict v = time_contender(w, (contender){call_peer, &prepared, stream}, &time);
         vendor->release(prepared.state);
-        if (best.outcome == PASSED && (v.outcome != PASSED || time >= *microseconds)) continue;
+        if (v.outcome != PASSED ? i > 0 : best.outcome == PASSED && time >= *microseconds) continue;
         best = v;
         *microseconds = time;
     }

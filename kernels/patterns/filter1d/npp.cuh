@@ -60,12 +60,14 @@ static bool filter_in_parts(const npp_filter &f, const uw_tensor *t) {
     NppiSize inner = {width - 2 * side, height - 2 * top};
     if (height == 1) inner.width -= inner.width % FOLD;
     if (inner.width <= 0 || inner.height <= 0) return false;
+    int left = side + 1, right = side + inner.width - 1, rim = height == 1 ? 0 : top + 1;
+    // The strips overlap the inside by a pixel, since NPP's 3x3 filter is wrong on the rim of its region.
     return (height == 1 ? filter_inside(f, t, side, FOLD, {FOLD, inner.width / FOLD})
                         : filter_inside(f, t, (int64_t)top * width + side, width, inner)) &&
-           filter_with_border(f, t, {0, 0}, {width, top}) &&
-           filter_with_border(f, t, {0, height - top}, {width, top}) &&
-           filter_with_border(f, t, {0, top}, {side, inner.height}) &&
-           filter_with_border(f, t, {side + inner.width, top}, {width - side - inner.width, inner.height});
+           filter_with_border(f, t, {0, 0}, {width, rim}) &&
+           filter_with_border(f, t, {0, height - rim}, {width, rim}) &&
+           filter_with_border(f, t, {0, top}, {left, inner.height}) &&
+           filter_with_border(f, t, {right, top}, {width - right, inner.height});
 }
 
 // The attempts are the whole at once and in parts, with the general filter and then with the one for rows.
