@@ -153,11 +153,17 @@ DEVICE void for_each_element(const Operands &all, Formula formula) {
 
 // The same for a grid of any size, whose teams take spans in turn. Which thread gets which elements, in which
 // order, depends only on the operands and the grid, so the formula may keep a sum that repeats bit for bit.
-template <typename Operands, typename Formula>
-DEVICE void for_each_element_in_turns(const Operands &all, Formula formula) {
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
+DEVICE void for_each_element_in_turns(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, Formula formula) {
     int64_t number = thread_in_grid() >> all.team_bits;
     if (number < all.spans) prefetch_span(all, span_at(all, number));
     wait_for_earlier_kernels();
+
+    // The whole spans of one long row need no bounds and no division.
+    constexpr int WHOLE = WARP * DEPTH * PER_CHUNK<T>;
+    if (all.spans == (int64_t)all.spans_per_row.value && 1 << all.team_bits == WARP)
+        for (; (number + 1) * WHOLE <= all.chunked; number += threads_in_grid() / WARP)
+            work_on_chunks(all, {0, number * WHOLE, WHOLE, WHOLE, (int)(threadIdx.x % WARP), WARP}, formula);
     for (; number < all.spans; number += threads_in_grid() >> all.team_bits) {
         span s = span_at(all, number);
         work_on_chunks(all, s, formula);

@@ -14,6 +14,7 @@ def peer(
     return o.sigmoid() * next_c.tanh(), next_c, gates if "summed" in outputs else None
 
 
+@torch.compiler.disable  # type: ignore[untyped-decorator]  # it cannot be traced without biases
 def peer_fused(gates: Tensor, c: Tensor, hidden_gates: Tensor, bias: Tensor | None) -> Any:
     """The kernel behind `torch.nn.LSTMCell`. It takes two biases or none, and always saves its gates."""
     return torch.ops.aten._thnn_fused_lstm_cell(gates, hidden_gates, c, bias, bias)

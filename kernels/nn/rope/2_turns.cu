@@ -1,5 +1,5 @@
 // The naive rung spends hundreds of double-precision instructions on each pair. Here the host works out the
-// frequencies once, in fixed-point turns, and a thread uses one rotation for the same pair of four heads. It
+// frequencies once, in fixed-point turns, and a thread uses one rotation for the same pair of a few heads. It
 // takes any strides.
 #include "window.cuh"
 

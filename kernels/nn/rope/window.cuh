@@ -6,7 +6,7 @@
 #include "device/strided.cuh"
 #include "rope.cuh"
 
-constexpr int THREADS = 128, HEADS_PER_THREAD = 4, WINDOW_PAIRS = 128;
+constexpr int THREADS = 128, HEADS_PER_THREAD = 2, WINDOW_PAIRS = 128;
 
 template <typename T> struct heads {
     T *data;

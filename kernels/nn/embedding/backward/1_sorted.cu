@@ -9,11 +9,17 @@
 #include "groups.cuh"
 
 constexpr int FAN = 32, MOST_AT_TOP = 2 * FAN;
-constexpr int BATCH = 4;           // loads that a thread has in flight
+constexpr int SHORT_BATCH = 4,
+              LONG_BATCH = 16;     // loads that a thread has in flight, by the length of its runs
 constexpr int ROWS_PER_THREAD = 4; // if the table is large
 
 // A column is WIDTH elements: a chunk, or one where the rows are not aligned.
 template <int WIDTH> struct alignas(WIDTH > 1 ? 16 : 4) sums { float at[WIDTH]; };
+
+template <int WIDTH> DEVICE void add_to(sums<WIDTH> &sum, const float *term) {
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++) sum.at[i] += term[i];
+}
 
 template <typename T, int WIDTH> struct tree {
     groups g;
@@ -29,34 +35,37 @@ DEVICE const T *entry_at(const tree<T, WIDTH> &t, int64_t entry, int64_t column)
 }
 
 // Adds the terms from `first` up to `end` of a level: nodes, or the entries themselves if `level` is null.
-template <typename T, int WIDTH>
+template <int BATCH, typename T, int WIDTH>
 DEVICE void add_terms(sums<WIDTH> &sum, const tree<T, WIDTH> &t, const sums<WIDTH> *level, int64_t first,
                       int64_t end, int64_t column) {
-    if (level) {
-#pragma unroll BATCH
-        for (int64_t node = first; node < end; node++) {
-            sums<WIDTH> term = level[node * t.columns.value + column];
+    constexpr int NODES = BATCH / 2; // a node is up to twice the size of an entry
+#pragma unroll 1
+    for (; level && first < end; first += NODES) {
+        sums<WIDTH> terms[NODES] = {};
 #pragma unroll
-            for (int i = 0; i < WIDTH; i++) sum.at[i] += term.at[i];
-        }
-        return;
+        for (int n = 0; n < NODES; n++)
+            if (n < end - first) terms[n] = level[(first + n) * t.columns.value + column];
+#pragma unroll
+        for (const sums<WIDTH> &term : terms) add_to(sum, term.at);
     }
 #pragma unroll 1
     for (; first < end; first += BATCH) {
+        int count = min(end - first, (int64_t)BATCH);
+        const T *entries[BATCH]; // all found before any is read, so that the waits overlap
+#pragma unroll
+        for (int n = 0; n < BATCH; n++) entries[n] = entry_at(t, first + min(n, count - 1), column);
         chunk terms[BATCH] = {};
 #pragma unroll
         for (int n = 0; n < BATCH; n++)
-            if (n < end - first) terms[n] = load_step<T, WIDTH>(entry_at(t, first + n, column));
+            if (n < count) terms[n] = load_step<T, WIDTH>(entries[n]);
 #pragma unroll
-        for (chunk term : terms)
-#pragma unroll
-            for (int i = 0; i < WIDTH; i++) sum.at[i] += unpack<T>(term).at[i];
+        for (chunk term : terms) add_to(sum, unpack<T>(term).at);
     }
 }
 
 // Each node of `level` covers `reach` entries.
 template <typename T, int WIDTH>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     build_level(tree<T, WIDTH> t, sums<WIDTH> *level, const sums<WIDTH> *below, int64_t reach) {
     uint64_t node = thread_in_grid();
     int64_t column = divide(node, t.columns), first = node * reach, last = first + reach - 1;
@@ -65,12 +74,12 @@ __global__ void __launch_bounds__(THREADS)
     uint32_t row = key_at(t.g.keys, first);
     if (row != key_at(t.g.keys, last) || row == t.g.rows) return;
     sums<WIDTH> sum = {};
-    add_terms(sum, t, below, node * FAN, (node + 1) * FAN, column);
+    add_terms<LONG_BATCH>(sum, t, below, node * FAN, (node + 1) * FAN, column);
     level[thread_in_grid()] = sum;
 }
 
 // Takes the loose terms at both ends of the row, and leaves what is between them to the level above.
-template <typename T, int WIDTH>
+template <int BATCH, typename T, int WIDTH>
 DEVICE sums<WIDTH> sum_of_row(const tree<T, WIDTH> &t, int64_t row, int64_t column) {
     uint64_t first = t.g.starts[row], end = t.g.starts[row + 1], terms = t.g.entries;
     const sums<WIDTH> *level = nullptr;
@@ -78,9 +87,9 @@ DEVICE sums<WIDTH> sum_of_row(const tree<T, WIDTH> &t, int64_t row, int64_t colu
     while (first < end) {
         uint64_t first_above = (first + FAN - 1) / FAN, end_above = end / FAN;
         bool climbs = terms > MOST_AT_TOP && first_above < end_above;
-        add_terms(sum, t, level, first, climbs ? first_above * FAN : end, column);
+        add_terms<BATCH>(sum, t, level, first, climbs ? first_above * FAN : end, column);
         if (!climbs) break;
-        add_terms(sum, t, level, end_above * FAN, end, column);
+        add_terms<BATCH>(sum, t, level, end_above * FAN, end, column);
         level = level ? level + terms * t.columns.value : t.nodes;
         terms /= FAN;
         first = first_above;
@@ -108,8 +117,8 @@ DEVICE void prefetch_rows(const tree<T, WIDTH> &t, int64_t row, int64_t step, in
         if (entry) prefetch(entry);
 }
 
-template <typename T, int WIDTH>
-__global__ void __launch_bounds__(THREADS)
+template <typename T, int WIDTH, int BATCH>
+__global__ void __launch_bounds__(THREADS, BATCH == LONG_BATCH ? 2 : 3)
     sum_rows(T *dweight, int64_t pitch, tree<T, WIDTH> t, int64_t step) {
     uint64_t first_row = thread_in_grid();
     int64_t column = divide(first_row, t.columns);
@@ -117,7 +126,7 @@ __global__ void __launch_bounds__(THREADS)
     if ((int64_t)first_row >= step) return;
     prefetch_rows(t, first_row, step, column);
     for (int64_t row = first_row; row < t.g.rows; row += step) {
-        sums<WIDTH> sum = sum_of_row(t, row, column);
+        sums<WIDTH> sum = sum_of_row<BATCH>(t, row, column);
         T *to = dweight + row * pitch + column * WIDTH;
         if constexpr (WIDTH > 1)
             store_chunk(to, pack<T>(*(floats<T> *)&sum));
@@ -140,8 +149,9 @@ template <typename T, int WIDTH> static void sum_groups(const uw_job *job, group
     }
     int64_t rows_to_fill_gpu = ceil_div(job->gpu.sms * 8 * THREADS, columns);
     int64_t step = max(ceil_div(g.rows, ROWS_PER_THREAD), min(g.rows, rows_to_fill_gpu));
-    launch(job, sum_rows<T, WIDTH>, {ceil_div(step * columns, THREADS), THREADS}, data<T>(job, DWEIGHT),
-           dweight->strides[0], t, step);
+    bool long_runs = g.entries >= g.rows * LONG_BATCH / 2;
+    launch(job, long_runs ? sum_rows<T, WIDTH, LONG_BATCH> : sum_rows<T, WIDTH, SHORT_BATCH>,
+           {ceil_div(step * columns, THREADS), THREADS}, data<T>(job, DWEIGHT), dweight->strides[0], t, step);
 }
 
 // The tree comes last in the scratch. Its levels together have at most 1 / (FAN - 1) as many nodes as
