@@ -199,7 +199,9 @@ static int64_t read_sizes(reader *r, mtx_matrix *m) {
              m->rows, listed, FREE_ROWS, ROWS_PER_ENTRY);
 
     struct stat about;
-    int shortest_line = 2 * (2 * (r->layout == COORDINATE) + (r->field != PATTERN));
+    int shortest_line = r->layout == ARRAY    ? 2
+                        : r->field == PATTERN ? 4
+                                              : 6; /* a digit and a space for each word */
     if (fstat(fileno(r->file), &about) == 0 && S_ISREG(about.st_mode) &&
         listed > (about.st_size - ftello(r->file) + 1) / shortest_line)
         fail(r, "%" PRId64 " entries are promised, but the file is cut short: only %jd bytes follow", listed,
@@ -208,7 +210,7 @@ static int64_t read_sizes(reader *r, mtx_matrix *m) {
 }
 
 static void append(reader *r, mtx_matrix *m, mtx_entry entry) {
-    if (m->count == r->capacity) {
+    if (!m->entries || m->count == r->capacity) {
         r->capacity = r->capacity ? 2 * r->capacity : FIRST_CAPACITY;
         mtx_entry *longer = reallocarray(m->entries, r->capacity, sizeof entry);
         if (!longer) fail(r, "there is no memory for more entries");

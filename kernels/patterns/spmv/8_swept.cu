@@ -3,11 +3,9 @@
 // entries in the order of the columns. It sweeps through x once, and a warp's 32 loads fall in a few lines.
 // Entries that would meet in one sum take turns, fixed in advance, so there are no atomics and results
 // repeat.
-#include "device/reduce.cuh"
-#include "device/scan.cuh"
 #include "swept.cuh"
 
-constexpr int LANES_FOR_FEW_PIECES = 8;
+constexpr int STEPS_AHEAD = 4;
 
 struct entries {
     four<float> values;
@@ -21,6 +19,14 @@ template <bool NARROW> DEVICE entries load_step(const swept &a, int step) {
     return {{__ldcs(&a.values[i].whole)},
             {__ldcs(&a.tags[i].whole)},
             {__ldcs(&a.columns[NARROW ? i / WARP : i].whole)}};
+}
+
+// Loads come back in order, so one that goes all the way to DRAM would hold up the gathers behind it.
+template <bool NARROW> DEVICE void prefetch_step(const swept &a, int step) {
+    int64_t first = (int64_t)step * THREADS;
+    prefetch_run(&a.values[first], STEP * sizeof(float));
+    prefetch_run(&a.tags[first], STEP * sizeof(unsigned));
+    prefetch_run(&a.columns[NARROW ? first / WARP : first], STEP * sizeof(int) / (NARROW ? WARP : 1));
 }
 
 template <bool NARROW> DEVICE four<float> gather(const entries &e, const float *x) {
@@ -57,6 +63,7 @@ template <bool NARROW> DEVICE void sweep(float *sums, const swept &a, const floa
     entries now = load_step<NARROW>(a, first), next = load_step<NARROW>(a, min(first + 1, end - 1));
     four<float> of_x = gather<NARROW>(now, x);
     for (int step = first; step < end; step++) {
+        if (threadIdx.x == 0 && step + STEPS_AHEAD < end) prefetch_step<NARROW>(a, step + STEPS_AHEAD);
         entries after = load_step<NARROW>(a, min(step + 2, end - 1));
         four<float> next_of_x = gather<NARROW>(next, x);
         add_in_turns<NARROW>(sums, now, of_x);
@@ -83,23 +90,6 @@ __global__ __launch_bounds__(THREADS, 1) void spmv_swept(float *y, float *extras
     }
 }
 
-// A block for each row with many pieces, and then a few lanes for each of the others.
-__global__ __launch_bounds__(THREADS) void join_pieces(float *y, const float *extras, swept a) {
-    bool many = (int)blockIdx.x < a.with_many;
-    int threads = many ? THREADS : LANES_FOR_FEW_PIECES, me = threadIdx.x & (threads - 1);
-    int64_t i =
-        many ? blockIdx.x
-             : a.with_many + (thread_in_grid() - (int64_t)a.with_many * THREADS) / LANES_FOR_FEW_PIECES;
-    split_row split = i < a.with_many + a.with_few ? a.split_rows[i] : split_row{};
-    wait_for_earlier_kernels();
-    bool stores = me == 0 && split.extras > 0;
-    float sum = stores ? y[split.row] : 0;
-#pragma unroll 8
-    for (int piece = me; piece < split.extras; piece += threads) sum += extras[split.first_extra + piece];
-    sum = group_reduce<plus<float>>(sum, threads);
-    if (stores) y[split.row] = sum;
-}
-
 static size_t scratch_bytes(const uw_job *job) { return prepared_matrix<swept>(job).extras * sizeof(float); }
 
 static void run(const uw_job *job) {
@@ -107,8 +97,7 @@ static void run(const uw_job *job) {
     float *y = data<float>(job, Y), *extras = (float *)job->scratch;
     launch(job, a.narrow ? spmv_swept<true> : spmv_swept<false>,
            {a.blocks, THREADS, a.places * sizeof(float)}, y, extras, a, data<float>(job, X));
-    int64_t blocks = a.with_many + ceil_div(a.with_few, THREADS / LANES_FOR_FEW_PIECES);
-    if (blocks > 0) launch(job, join_pieces, {blocks, THREADS}, y, extras, a);
+    add_extras(job, extras, a.splits);
 }
 
 RUNG(spmv_swept) = {

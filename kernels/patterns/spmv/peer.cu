@@ -1,5 +1,7 @@
 // cuSPARSE with each of its algorithms for CSR, COO and sliced ELL. Converting the matrix and preprocessing
-// it are not timed. Links: cusparse
+// it are not timed.
+
+// Links: cusparse
 #include "harness/peer.cuh"
 #include "spmv.h"
 

@@ -1,17 +1,15 @@
 // The swept format, and the conversion to it.
 //
-// A long row is dealt out to several pieces, like cards. Each piece has a sum: the first is the row's element
-// of y, and the rest are numbered after all rows. Runs of 32 sums are dealt out to the blocks in turn, so all
-// blocks get much the same work. A block's entries are sorted by column and cut into steps. In a step, the
-// entries that go to one sum have different turns.
+// Each piece of a row has a sum, and the extra ones are numbered after all rows. Runs of 32 sums are dealt
+// out to the blocks in turn, so all blocks get much the same work. A block's entries are sorted by column and
+// cut into steps. In a step, the entries that go to one sum have different turns.
 #pragma once
 
-#include "convert.cuh"
+#include "pieces.cuh"
 
 constexpr int THREADS = 1024, PER_THREAD = 4, STEP = THREADS * PER_THREAD;
 constexpr int MOST_SUMS = 48 * 1024; // in a block. L1 needs the rest of the memory, for loads in flight
 constexpr int SHORTEST_PIECE = 4, LONGEST_PIECE = 32, STEPS_PER_ENTRY_OF_A_PIECE = 4;
-constexpr int FEW_PIECES = 128; // a row with more is added up by a whole block
 
 // An entry's tag holds its sum's place in the block, and above that its turn. A narrow tag also holds the
 // distance from the first column among 32 neighbours. If one entry does not fit, all have whole columns.
@@ -24,42 +22,20 @@ template <typename T> union four {
     T at[PER_THREAD];
 };
 
-struct split_row {
-    int row, first_extra, extras;
-};
-
 struct swept {
     int *first_steps; // of each block
     four<float> *values;
     four<unsigned> *tags;
-    four<int> *columns;    // for each thread, or with narrow tags for each warp
-    split_row *split_rows; // those with many pieces come first
-    int rows, extras, blocks, places, with_many, with_few;
+    four<int> *columns; // for each thread, or with narrow tags for each warp
+    split_rows splits;
+    int rows, extras, blocks, places;
     bool narrow;
 };
 
-static __global__ void count_extras(int *extras, csr a, int piece) {
-    int64_t row = thread_in_grid();
-    if (row < a.rows) extras[row] = max(length_of(a, row) - 1, 0) / piece;
-}
-
 struct census {
-    int with_many, with_few, listed_many, listed_few, misfits;
+    int misfits;
     unsigned long long turns;
 };
-
-// Only counts, until the list has its memory. The order of the list changes no result.
-static __global__ void list_split_rows(split_row *list, census *c, const int *extra_starts, int rows) {
-    int64_t row = thread_in_grid();
-    int extras = row < rows ? extra_starts[row + 1] - extra_starts[row] : 0;
-    bool many = extras > FEW_PIECES;
-    if (extras == 0) return;
-    if (!list)
-        atomicAdd(many ? &c->with_many : &c->with_few, 1);
-    else
-        list[many ? atomicAdd(&c->listed_many, 1) : c->with_many + atomicAdd(&c->listed_few, 1)] = {
-            (int)row, extra_starts[row], extras};
-}
 
 // From the top, a key has the block, the column in 31 bits, and the place.
 constexpr int BLOCK_SHIFT = 31 + PLACE_BITS;
@@ -160,7 +136,7 @@ static __global__ void narrow_columns(swept to, const four<int> *columns) {
 }
 
 // Fixes the pieces and the blocks. Returns where each row's extra sums start.
-static int *deal_out_rows(uw_workshop *w, swept *made, csr a, census *counts) {
+static int *deal_out_rows(uw_workshop *w, swept *made, csr a) {
     int64_t sms = w->job->gpu.sms, steps = ceil_div(a.entries, STEP);
     int piece =
         min(max((int)ceil_div(steps, sms * STEPS_PER_ENTRY_OF_A_PIECE), SHORTEST_PIECE), LONGEST_PIECE);
@@ -174,12 +150,7 @@ static int *deal_out_rows(uw_workshop *w, swept *made, csr a, census *counts) {
     made->blocks = wanted < sms ? wanted : ceil_div(wanted, sms) * sms; // whole waves
     made->places = ceil_div(runs, made->blocks) * WARP;
 
-    spread(w, a.rows, list_split_rows, nullptr, counts, extra_starts, a.rows);
-    census found = fetch(w, counts);
-    made->with_many = found.with_many;
-    made->with_few = found.with_few;
-    made->split_rows = keep<split_row>(w, found.with_many + found.with_few);
-    spread(w, a.rows, list_split_rows, made->split_rows, counts, extra_starts, a.rows);
+    made->splits = list_split_rows(w, extra_starts, a.rows);
     return extra_starts;
 }
 
@@ -188,7 +159,7 @@ static swept convert(uw_workshop *w, csr a) {
     static_assert((int64_t)MOST_SUMS * LONGEST_PIECE / STEP < MOST_STEPS_OF_A_BLOCK, "bids must not wrap");
     swept made = {.rows = (int)a.rows};
     census *counts = borrow<census>(w, 1);
-    int *extra_starts = deal_out_rows(w, &made, a, counts);
+    int *extra_starts = deal_out_rows(w, &made, a);
     sorted_entries sorted = {borrow<uint64_t>(w, a.entries), (void *)a.values, (int)a.entries};
     spread(w, a.entries, key_by_column, sorted.keys, a, extra_starts, made.blocks);
     uw_sort_records(w, &sorted.keys, &sorted.values, a.entries);
