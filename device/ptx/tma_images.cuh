@@ -27,3 +27,11 @@ DEVICE void tma_store(const CUtensorMap *map, int4 at, uint32_t from) {
                             "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(from)
                             : "memory"));
 }
+
+// The box's rows go to consecutive pixels of an im2col map, from `at` on.
+DEVICE void tma_store_pixels(const CUtensorMap *map, int4 at, uint32_t from) {
+    SINCE_SM90(asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.im2col_no_offs.bulk_group"
+                            " [%0, {%1, %2, %3, %4}], [%5];" ::"l"(map),
+                            "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(from)
+                            : "memory"));
+}

@@ -11,7 +11,7 @@ typedef struct {
     // Which operands these are. The first is the target's address, so zero means none.
     uint8_t source, size, coordinates, mbarrier, tap, targets;
     uint8_t rank; // of the tensor, if there is one
-    bool to_global, reduces;
+    bool to_global, reduces, is_im2col;
     Reduction reduction;
 } BulkCopy;
 
@@ -98,7 +98,7 @@ static void move_box(Transfer *transfer, bool writes) {
     const TensorMap *map = &transfer->map;
     BoxPlace place = {0};
     int64_t *corner = place.corner, element = map->element_bytes;
-    for (unsigned i = 0; map->is_im2col && i < 2; i++)
+    for (unsigned i = 0; transfer->copy->tap && i < 2; i++)
         place.tap[i] = (uint8_t)operand_value(transfer, transfer->copy->tap + i);
     for (unsigned axis = 0; axis < map->rank; axis++) {
         corner[axis] = (int64_t)operand_value(transfer, transfer->copy->coordinates + axis);
@@ -150,7 +150,7 @@ static uint64_t read_map(Transfer *transfer) {
         reject(transfer, "uninitialized", "cuTensorMapEncodeTiled did not make this tensor map");
     if (map->rank != transfer->copy->rank)
         reject(transfer, "out_of_bounds", text("the tensor map has %u dimensions", map->rank));
-    if (map->is_im2col != (transfer->copy->tap != 0))
+    if (map->is_im2col != transfer->copy->is_im2col)
         reject(transfer, "out_of_bounds",
                "the instruction and its tensor map must both be im2col, or neither");
     if (map->data_type >= COUNT_OF(types))
@@ -316,7 +316,8 @@ void decode_bulk_copy(Decoder *decoder) {
         address(decoder, from);
     if (!copy->rank) copy->size = next_operand(decoder), source(decoder, U32);
     if (!copy->to_global) copy->mbarrier = next_operand(decoder), address(decoder, SHARED);
-    if (copy->rank == 4 && !copy->to_global && take(decoder, "im2col")) tap_operand(decoder, copy);
+    copy->is_im2col = copy->rank == 4 && take(decoder, copy->to_global ? "im2col_no_offs" : "im2col");
+    if (copy->is_im2col && !copy->to_global) tap_operand(decoder, copy);
     if (take(decoder, "multicast::cluster")) copy->targets = next_operand(decoder), source(decoder, B16);
     decoder->next_term += has_policy;
     decoder->in->execute = execute_bulk_copy;

@@ -32,8 +32,8 @@ def without_call(text, function, which):
 
 
 def with_engine_inlined(text):
-    """A rung of the row engine is in a header."""
-    included = re.search(r'#include "(device/rows/.*)"', text)
+    """A rung of the row engine is in a header, and so is the main loop of the GEMM on `mma`."""
+    included = re.search(r'#include "(device/rows/.*|device/gemm/mma_stages.cuh)"', text)
     header = (ROOT / included[1]).read_text().replace("#pragma once", "") if included else ""
     return text.replace(included[0], header) if included else text
 

@@ -1,6 +1,5 @@
 // The same gathering, for the GEMM's `mma` main loop. Tensor cores leave little time for addresses, so with
-// channels last one address serves 8 channels, which cp.async copies. Other layouts, and images of three
-// colours, go element by element.
+// channels last one address serves 8 channels, which cp.async copies. Other layouts go element by element.
 #include "device/chunk.cuh"
 #include "device/gemm/mma_stages.cuh"
 #include "gather.cuh"

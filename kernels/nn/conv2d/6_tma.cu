@@ -11,15 +11,14 @@ struct tensor_maps {
     CUtensorMap weight, patches, out;
 };
 
-// For outputs that TMA cannot write: pixels that are unevenly spaced, or that end in part of a chunk.
+// For pixels that end in part of a chunk, which TMA would overrun.
 template <typename T>
 DEVICE void store_box(const convolution &c, const geometry &g, uint32_t box, int2 first) {
 #pragma unroll 1
     for (unsigned i = threadIdx.x % WARPGROUP; i < BOX * 8; i += WARPGROUP) {
-        unsigned pixel = first.y + i / 8, line = pixel / g.across.outputs;
-        if (pixel >= g.pixels) break;
-        T *row =
-            &element<T>(c.out, line / g.down.outputs, line % g.down.outputs, pixel % g.across.outputs, 0, 0);
+        if (first.y + i / 8 >= g.pixels) break;
+        int4 at = coordinates_of(g, first.y + i / 8);
+        T *row = &element<T>(c.out, at.w, at.z, at.y, 0, 0);
         store_within(row, first.x + i % 8 * 8, g.filters,
                      *(const chunk *)__cvta_shared_to_generic(box + swizzled_offset(i / 8, i % 8)));
     }
@@ -61,14 +60,17 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
         for_each_tile([&](int filter, int pixel) {
             filter += warpgroup * BOX;
             float2 bias = biases_of_lane<T>(c.bias, filter);
+            int my_box = threadIdx.x % WARPGROUP; // the first few threads each send one
+            int4 target = coordinates_of(g, pixel + my_box * BOX);
+            target.x = filter;
             float sums[BN / 8][4];
             consume_stages(stages, boxed_depth(g), sums, [&](uint32_t stage) {
                 multiply_stage<T, BM>(directions<true, true>(), sums, stage, warpgroup);
             });
             send_boxes<T>(out, warpgroup, sums, bias, [&](uint32_t box, int number) {
                 if (!out_is_mapped) return store_box<T>(c, g, box, {filter, pixel + number * BOX});
-                if (threadIdx.x % WARPGROUP != 0) return;
-                tma_store(&maps.out, filter, pixel + number * BOX, box);
+                if (number != my_box) return;
+                tma_store_pixels(&maps.out, target, box);
                 tma_store_commit();
             });
         });
@@ -82,10 +84,10 @@ static int64_t count_tiles(const geometry &g, int bm, int bn) {
 
 template <int BM, int BN> static void run_with_tile(const uw_job *job, const convolution *c) {
     geometry g = geometry_of(c);
-    uw_tensor out = pixels_by_channels(c);
-    bool mapped = out.data && rows_are_whole_chunks(&out);
-    tensor_maps maps = {weight_map(job, c, BM), patch_map(job, c, BN),
-                        mapped ? uw_tensor_map(job, &out, BOX) : CUtensorMap{}};
+    uw_tensor out = without_groups(c->out, GROUP);
+    bool mapped = rows_are_whole_chunks(&out);
+    tensor_maps maps = {weight_map(job, c, BM), patch_map(job, c, BN)};
+    if (mapped) maps.out = uw_patch_map(job, &out, {0, g.down.outputs, 1}, {0, g.across.outputs, 1}, BOX);
     launch(job, FOR_HALF(job, conv2d_tma, BM, BN),
            {min(count_tiles(g, BM, BN), (int64_t)job->gpu.sms), THREADS<BM>, SHARED_BYTES}, maps, g, *c,
            mapped);

@@ -28,7 +28,7 @@ void uw_add_parts(const uw_job *job, const uw_tensor *total, const uw_tensor *fi
     uw_tensor views[] = {*first, *total};
     uw_merge_axes(views, 2);
     walk<2> path = walk_over<2>(views, 1);
-    unsigned down = power_of_two_for(ceil_div(count, PARTS_PER_THREAD), THREADS / 4), across = THREADS / down;
+    unsigned down = power_of_two_for(ceil_div(count, PARTS_PER_THREAD), THREADS / 2), across = THREADS / down;
     launch(job, FOR_FLOAT(job, add_parts), {ceil_div(path.count, across), {across, down}}, total->data,
            (const float *)first->data, path, count, spacing);
 }

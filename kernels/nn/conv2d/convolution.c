@@ -46,7 +46,8 @@ static uw_tensor weight_copy(const convolution *c, void *memory) {
 
 size_t uw_weight_copy_bytes(const uw_gpu *gpu, const convolution *c) {
     (void)gpu;
-    if (uw_has_layout(&c->weight, UW_ROWS | UW_ALIGNED)) return 0;
+    uw_tensor turned = uw_transposed(c->weight); /* the rows need not be evenly spaced */
+    if (uw_has_layout(&turned, UW_COLUMNS | UW_ALIGNED)) return 0;
     uw_tensor copy = weight_copy(c, NULL);
     return (size_t)uw_count(&copy) * uw_dtype_size(copy.dtype);
 }
@@ -60,12 +61,14 @@ convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c) {
     return packed;
 }
 
+/* Strips load an input for each filter. That beats an empty tile while the loads are coalesced and there are
+ * strips enough, but never beats the tensor cores. */
 bool uw_suits_strips(const convolution *c) {
-    enum { FEW_FILTERS = 4 };
-    return c->out.shape[CHANNEL] <= FEW_FILTERS && c->in.shape[CHANNEL] <= FEW_FILTERS;
+    enum { FEW = 4, OUTPUTS_FOR_EACH_TERM = 512 };
+    if (c->out.shape[CHANNEL] > FEW) return false;
+    return c->in.shape[CHANNEL] <= FEW || (c->out.dtype == UW_F32 && !uw_channels_are_close(&c->in) &&
+                                           uw_count(&c->out) / OUTPUTS_FOR_EACH_TERM >= depth_of(c));
 }
 
-bool uw_suits_tma(const convolution *c) {
-    enum { ENOUGH_CHANNELS = 16 };
-    return c->in.shape[CHANNEL] >= ENOUGH_CHANNELS;
-}
+bool uw_suits_folding(const convolution *c) { return c->in.shape[CHANNEL] < FOLDED_CHANNELS; }
+bool uw_suits_tma(const convolution *c) { return c->in.shape[CHANNEL] > FOLDED_CHANNELS; }

@@ -58,14 +58,23 @@ typedef struct {
     void (*launch)(const uw_job *job, const convolution *c);
 } method;
 
-extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo;
+extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo, uw_by_folding;
 
 /* The shared memory that rungs with those methods must ask for. */
 enum { CONV2D_MMA_SHARED_BYTES = 79 * 1024, CONV2D_TMA_SHARED_BYTES = 224 * 1024 + 256 };
 
-/* For `choose`: groups so small that a GEMM's tile would be nearly empty; channels enough to fill TMA's
- * boxes; and images that patches cover with little waste. */
+/* For images of a chunk of channels or fewer: see 8_folded.cu. `uw_folded` describes copies of x and the
+ * weight at the start of `memory`, and `uw_fold_images` makes the copy of x. */
+enum { FOLDED_CHANNELS = 8 };
+convolution uw_folded(const convolution *c, void *memory, size_t *bytes);
+void uw_fold_images(const uw_job *job, const convolution *folded, const convolution *c);
+
+/* Whether TMA can take a folded convolution, whose `out` is still the caller's. */
+bool uw_can_map(const uw_gpu *gpu, const convolution *folded);
+
+/* For `choose`: whether a method is the fastest, of those that apply. */
 bool uw_suits_strips(const convolution *c);
+bool uw_suits_folding(const convolution *c);
 bool uw_suits_tma(const convolution *c);
 bool uw_suits_halo(const uw_gpu *gpu, const convolution *c);
 

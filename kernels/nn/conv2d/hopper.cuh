@@ -37,11 +37,16 @@ static inline __host__ __device__ int boxed_depth(const geometry &g) {
     return (g.channels + BOX - 1) / BOX * BOX * g.down.taps * g.across.taps;
 }
 
-// Coordinates for TMA of the corner of this pixel's window.
-DEVICE int4 corner_of(const geometry &g, unsigned pixel) {
+// A pixel of the output, as TMA's coordinates: {channel, column, row, image}.
+DEVICE int4 coordinates_of(const geometry &g, unsigned pixel) {
     unsigned line = pixel / g.across.outputs;
-    return {0, int(pixel % g.across.outputs) * g.across.stride - g.across.padding,
-            int(line % g.down.outputs) * g.down.stride - g.down.padding, int(line / g.down.outputs)};
+    return make_int4(0, pixel % g.across.outputs, line % g.down.outputs, line / g.down.outputs);
+}
+
+// The same for the corner of this pixel's window.
+DEVICE int4 corner_of(const geometry &g, unsigned pixel) {
+    int4 at = coordinates_of(g, pixel);
+    return {0, at.y * g.across.stride - g.across.padding, at.z * g.down.stride - g.down.padding, at.w};
 }
 
 static inline uw_tensor without_groups(const uw_tensor &t, int group_axis) {
@@ -65,12 +70,6 @@ static inline CUtensorMap weight_map(const uw_job *job, const convolution *c, in
     uw_tensor weight = without_groups(uw_with_weight_in_rows(job, c).weight, BANK);
     int box[] = {filters, 1, 1};
     return uw_box_map(job, &weight, box);
-}
-
-// `out` as a matrix of pixels by channels. It has no data if the pixels are not evenly spaced.
-static inline uw_tensor pixels_by_channels(const convolution *c) {
-    int runs[] = {3, 2};
-    return uw_fold(&c->out, 2, runs);
 }
 
 // Calls `request(stage, barrier, channel, r, s)` for each step of a tile, as stages come free.

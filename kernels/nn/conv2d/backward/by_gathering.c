@@ -24,12 +24,18 @@ static size_t scratch_bytes(const uw_gpu *gpu, const convolution *c) {
     return for_weight > for_bias ? for_weight : for_bias;
 }
 
-static void launch(const uw_job *job, const convolution *c) {
+static void launch(multiplier *multiply, const uw_job *job, const convolution *c) {
     uw_tensor part = uw_part_of_weight(c, job->scratch);
     product p = product_in_parts(&job->gpu, c, &part);
-    (job->rung == &uw_conv2d_backward_mma ? uw_multiply_with_mma : uw_multiply_on_cuda_cores)(job, &p);
+    multiply(job, &p);
     uw_add_parts(job, &c->weight, &part, p.parts, p.part_stride);
     if (c->bias.data) uw_bias_by_threads.launch(job, c);
 }
 
-const weight_method uw_weights_by_gathering = {scratch_bytes, launch};
+static void on_cuda_cores(const uw_job *job, const convolution *c) {
+    launch(uw_multiply_on_cuda_cores, job, c);
+}
+static void with_mma(const uw_job *job, const convolution *c) { launch(uw_multiply_with_mma, job, c); }
+
+const weight_method uw_weights_by_cuda_cores = {scratch_bytes, on_cuda_cores};
+const weight_method uw_weights_by_mma = {scratch_bytes, with_mma};

@@ -4,7 +4,7 @@
 #include "conv2d_backward.h"
 #include "device/strided.cuh"
 
-constexpr int THREADS = 128, THREADS_PER_SM = 1024;
+constexpr int THREADS = 128, THREADS_PER_SM = 1024, FEWEST_PIXELS = 16;
 constexpr int SIDE = 3; // a thread sums a square of taps, which share each load of dy
 
 struct shares {
@@ -20,6 +20,7 @@ static shares shares_of(const uw_gpu *gpu, const convolution *c, int64_t owners_
     s.owners_are_close = uw_channels_are_close(&c->out);
     int64_t rows = max(c->out.shape[IMAGE] * c->out.shape[ROW], (int64_t)1);
     int64_t wanted = ceil_div((int64_t)gpu->sms * THREADS_PER_SM, s.owners);
+    wanted = max(min(wanted, pixels_of(&c->out) / FEWEST_PIXELS), (int64_t)1);
     s.lanes =
         min(c->out.shape[COLUMN], max(ceil_div(wanted, rows), (int64_t)(s.owners_are_close ? 1 : WARP)));
     s.rows_per_run = ceil_div(rows, max(wanted / s.lanes, (int64_t)1));

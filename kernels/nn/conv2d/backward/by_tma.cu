@@ -106,7 +106,8 @@ static size_t scratch_bytes(const uw_gpu *gpu, const convolution *c) {
 
 static void launch_weights(const uw_job *job, const convolution *c) {
     split s = split_of(&job->gpu, c);
-    uw_tensor dy = pixels_by_channels(c);
+    int pixels_by_channels[] = {3, 2};
+    uw_tensor dy = uw_fold(&c->out, 2, pixels_by_channels);
     float *parts = (float *)job->scratch;
     launch(job, s.bm == 128 ? FOR_HALF(job, conv2d_dweight, 128) : FOR_HALF(job, conv2d_dweight, 64),
            {(int64_t)s.down * s.across * s.parts, s.bm == 128 ? THREADS<128> : THREADS<64>, SHARED_BYTES},

@@ -11,7 +11,7 @@ extern "C" {
 enum { DX, DWEIGHT, DBIAS, DY, X, WEIGHT };
 
 extern const uw_rung uw_conv2d_backward_strips, uw_conv2d_backward_implicit, uw_conv2d_backward_mma,
-    uw_conv2d_backward_tma;
+    uw_conv2d_backward_tma, uw_conv2d_backward_folded;
 
 /* The forward pass, with a gradient in place of x, or of the weight. */
 convolution uw_problem_of_dx(const uw_job *job);
@@ -24,7 +24,8 @@ typedef struct {
     void (*launch)(const uw_job *job, const convolution *c);
 } weight_method;
 
-extern const weight_method uw_weights_by_threads, uw_weights_by_gathering, uw_weights_by_tma;
+extern const weight_method uw_weights_by_threads, uw_weights_by_cuda_cores, uw_weights_by_mma,
+    uw_weights_by_tma, uw_weights_by_folding;
 
 /* The gradient of the bias alone, which reads only dy. */
 extern const weight_method uw_bias_by_threads;
@@ -32,12 +33,16 @@ extern const weight_method uw_bias_by_threads;
 /* A dense f32 tensor with the weight's shape, whose axes are in the order of x's. */
 uw_tensor uw_part_of_weight(const convolution *c, void *memory);
 
-/* dx is a convolution of dy for each of these phases. `c` is the forward pass, with dx as its `in`. */
-int64_t uw_count_phases(const convolution *c);
-convolution uw_phase(const convolution *c, int64_t number);
+/* The forward pass `c`, whose `in` is dx, with its images swapped and its filters turned round. It keeps the
+ * forward pass's slides, and is only good for the functions below. */
+convolution uw_turned(const convolution *c);
+
+/* dx is a convolution of dy for each of these phases. */
+int64_t uw_count_phases(const convolution *turned);
+convolution uw_phase(const convolution *turned, int64_t number);
 
 /* Whether the stride steps over some pixels of dx, which no phase then writes. */
-bool uw_skips_pixels(const convolution *c);
+bool uw_skips_pixels(const convolution *turned);
 
 #ifdef __cplusplus
 }

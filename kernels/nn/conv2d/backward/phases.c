@@ -19,9 +19,11 @@ static int64_t phases_across(const convolution *c) {
     return phases_along(c->across, c->weight.shape[TAP_COLUMN]);
 }
 
-int64_t uw_count_phases(const convolution *c) { return phases_down(c) * phases_across(c); }
+int64_t uw_count_phases(const convolution *turned) { return phases_down(turned) * phases_across(turned); }
 
-bool uw_skips_pixels(const convolution *c) { return uw_count_phases(c) < c->down.stride * c->across.stride; }
+bool uw_skips_pixels(const convolution *turned) {
+    return uw_count_phases(turned) < turned->down.stride * turned->across.stride;
+}
 
 static void take_every(uw_tensor *tensor, int axis, int64_t first, int64_t step, int64_t count) {
     if (tensor->data && count > 0)
@@ -35,25 +37,33 @@ static int64_t count_from(int64_t first, int64_t step, int64_t end) {
     return (end - first + step - 1) / step;
 }
 
-/* Narrows one axis of `turned` to the phase that `first_tap` reaches. The taps go from last to first. */
-static slide narrow(convolution *turned, slide s, int pixel_axis, int tap_axis, int64_t first_tap) {
-    int64_t period = period_of(s), taps = count_from(first_tap, period, turned->weight.shape[tap_axis]);
-    int64_t last_tap = first_tap + (taps - 1) * period, reach = last_tap * s.dilation - s.padding;
+convolution uw_turned(const convolution *c) {
+    convolution turned = {
+        .out = c->in, .in = c->out, .weight = c->weight, .down = c->down, .across = c->across};
+    uw_tensor *weight = &turned.weight;
+    for (int i = 0; i < 2; i++) {
+        int to = i ? FILTER : TAP_CHANNEL, from = i ? TAP_CHANNEL : FILTER, taps = TAP_ROW + i;
+        weight->shape[to] = c->weight.shape[from];
+        weight->strides[to] = c->weight.strides[from];
+        take_every(weight, taps, weight->shape[taps] - 1, -1, weight->shape[taps]);
+    }
+    return turned;
+}
+
+/* Narrows one axis of `phase` to `first_tap`, the taps that go with it, and the pixels that they reach. */
+static slide narrow(convolution *phase, slide s, int pixel_axis, int tap_axis, int64_t first_tap) {
+    int64_t period = period_of(s), taps = phase->weight.shape[tap_axis];
+    int64_t reach = (taps - 1 - first_tap) * s.dilation - s.padding;
     int64_t first_pixel = (reach % s.stride + s.stride) % s.stride;
-    take_every(&turned->weight, tap_axis, last_tap, -period, taps);
-    take_every(&turned->out, pixel_axis, first_pixel, s.stride,
-               count_from(first_pixel, s.stride, turned->out.shape[pixel_axis]));
+    take_every(&phase->weight, tap_axis, first_tap, period, count_from(first_tap, period, taps));
+    take_every(&phase->out, pixel_axis, first_pixel, s.stride,
+               count_from(first_pixel, s.stride, phase->out.shape[pixel_axis]));
     return (slide){1, (reach - first_pixel) / s.stride, period * s.dilation / s.stride};
 }
 
-convolution uw_phase(const convolution *c, int64_t number) {
-    convolution turned = {.out = c->in, .in = c->out, .weight = c->weight};
-    for (int i = 0; i < 2; i++) {
-        int to = i ? FILTER : TAP_CHANNEL, from = i ? TAP_CHANNEL : FILTER;
-        turned.weight.shape[to] = c->weight.shape[from];
-        turned.weight.strides[to] = c->weight.strides[from];
-    }
-    turned.down = narrow(&turned, c->down, ROW, TAP_ROW, number / phases_across(c));
-    turned.across = narrow(&turned, c->across, COLUMN, TAP_COLUMN, number % phases_across(c));
-    return turned;
+convolution uw_phase(const convolution *turned, int64_t number) {
+    convolution phase = *turned;
+    phase.down = narrow(&phase, turned->down, ROW, TAP_ROW, number / phases_across(turned));
+    phase.across = narrow(&phase, turned->across, COLUMN, TAP_COLUMN, number % phases_across(turned));
+    return phase;
 }

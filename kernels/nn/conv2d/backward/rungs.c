@@ -7,12 +7,32 @@
 convolution uw_problem_of_dx(const uw_job *job) { return uw_convolution_of(job, DY, DX, WEIGHT, DBIAS); }
 convolution uw_problem_of_dweight(const uw_job *job) { return uw_convolution_of(job, DY, X, DWEIGHT, DBIAS); }
 
-static int64_t count_phases(const uw_job *job, const convolution *c) {
-    return uw_has_elements(&job->tensors[DX]) ? uw_count_phases(c) : 0;
+typedef struct {
+    const method *for_x;
+    const weight_method *for_weight;
+    const method *like_for_weight; /* the forward method that takes the same problems */
+} pairing;
+
+static pairing pairing_of(const uw_rung *rung) {
+    if (rung == &uw_conv2d_backward_implicit)
+        return (pairing){&uw_by_cuda_cores, &uw_weights_by_cuda_cores, &uw_by_cuda_cores};
+    if (rung == &uw_conv2d_backward_mma) return (pairing){&uw_by_mma, &uw_weights_by_mma, &uw_by_mma};
+    if (rung == &uw_conv2d_backward_tma) return (pairing){&uw_by_tma, &uw_weights_by_tma, &uw_by_tma};
+    if (rung == &uw_conv2d_backward_folded)
+        return (pairing){&uw_by_mma, &uw_weights_by_folding, &uw_by_folding};
+    return (pairing){&uw_by_strips, &uw_weights_by_threads, &uw_by_strips};
 }
 
-/* Where the patches suit it, TMA's method gives way to the halo's, phase by phase. */
+/* Without dx it has no phases. */
+static convolution turned_problem(const uw_job *job) {
+    convolution c = uw_problem_of_dx(job);
+    if (!uw_has_elements(&c.in)) c.weight = (uw_tensor){0};
+    return uw_turned(&c);
+}
+
+/* Two methods give way, phase by phase, to ones that need no more of the GPU or of the scratch memory. */
 static const method *method_for(const uw_job *job, const method *usual, const convolution *phase) {
+    if (usual == &uw_by_cuda_cores && uw_suits_strips(phase)) return &uw_by_strips;
     return usual == &uw_by_tma && uw_suits_halo(&job->gpu, phase) ? &uw_by_halo : usual;
 }
 
@@ -21,46 +41,43 @@ static const weight_method *weight_method_for(const uw_job *job, const weight_me
     return uw_has_elements(&job->tensors[DBIAS]) ? &uw_bias_by_threads : NULL;
 }
 
-static const char *objection_of(const uw_job *job, const method *by) {
-    convolution c = uw_problem_of_dx(job);
-    for (int64_t i = 0; i < count_phases(job, &c); i++) {
+static const char *objection_of(const uw_job *job, const uw_rung *rung) {
+    pairing pair = pairing_of(rung);
+    convolution c = turned_problem(job);
+    for (int64_t i = 0; i < uw_count_phases(&c); i++) {
         convolution phase = uw_phase(&c, i);
-        const char *why = uw_has_elements(&phase.out) ? by->objection(&phase) : NULL;
+        const char *why = uw_has_elements(&phase.out) ? pair.for_x->objection(&phase) : NULL;
         if (why) return why;
     }
     c = uw_problem_of_dweight(job);
-    return uw_has_elements(&job->tensors[DWEIGHT]) ? by->objection(&c) : NULL;
+    return uw_has_elements(&job->tensors[DWEIGHT]) ? pair.like_for_weight->objection(&c) : NULL;
 }
 
-typedef struct {
-    const method *for_x;
-    const weight_method *for_weight;
-} pairing;
+static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
-static pairing pairing_of(const uw_rung *rung) {
-    if (rung == &uw_conv2d_backward_strips) return (pairing){&uw_by_strips, &uw_weights_by_threads};
-    if (rung == &uw_conv2d_backward_tma) return (pairing){&uw_by_tma, &uw_weights_by_tma};
-    return (pairing){rung == &uw_conv2d_backward_mma ? &uw_by_mma : &uw_by_cuda_cores,
-                     &uw_weights_by_gathering};
+static size_t bytes_for_dx(const uw_job *job, const method *by) {
+    convolution c = turned_problem(job);
+    if (!by->scratch_bytes || uw_count_phases(&c) == 0) return 0;
+    if (by == &uw_by_tma) return uw_weight_copy_bytes(&job->gpu, &c);
+    size_t most = 0;
+    for (int64_t i = 0; i < uw_count_phases(&c); i++) {
+        convolution phase = uw_phase(&c, i);
+        most = larger(most, by->scratch_bytes(&job->gpu, &phase));
+    }
+    return most;
 }
 
 static size_t scratch_bytes(const uw_job *job) {
     pairing pair = pairing_of(job->rung);
     const weight_method *for_weight = weight_method_for(job, pair.for_weight);
     convolution c = uw_problem_of_dweight(job);
-    size_t most = for_weight ? for_weight->scratch_bytes(&job->gpu, &c) : 0;
-    c = uw_problem_of_dx(job);
-    for (int64_t i = 0; pair.for_x->scratch_bytes && i < count_phases(job, &c); i++) {
-        convolution phase = uw_phase(&c, i);
-        size_t bytes = pair.for_x->scratch_bytes(&job->gpu, &phase);
-        most = bytes > most ? bytes : most;
-    }
-    return most;
+    return larger(bytes_for_dx(job, pair.for_x), for_weight ? for_weight->scratch_bytes(&job->gpu, &c) : 0);
 }
 
 static void launch_dx(const uw_job *job, const method *usual) {
-    convolution c = uw_problem_of_dx(job);
-    if (uw_skips_pixels(&c)) uw_add_parts(job, &c.in, &c.in, 0, 0); /* a sum of nothing */
+    convolution c = turned_problem(job);
+    if (uw_skips_pixels(&c)) uw_add_parts(job, &c.out, &c.out, 0, 0); /* a sum of nothing */
+    if (usual == &uw_by_tma) c = uw_with_weight_in_rows(job, &c);     /* one copy serves all the phases */
     for (int64_t i = 0; i < uw_count_phases(&c); i++) {
         convolution phase = uw_phase(&c, i);
         if (uw_has_elements(&phase.out)) method_for(job, usual, &phase)->launch(job, &phase);
@@ -75,8 +92,13 @@ static void launch(const uw_job *job) {
     if (for_weight) for_weight->launch(job, &c);
 }
 
-static const char *gathering_objection(const uw_job *job) { return objection_of(job, &uw_by_cuda_cores); }
-static const char *tma_objection(const uw_job *job) { return objection_of(job, &uw_by_tma); }
+static const char *gathering_objection(const uw_job *job) {
+    return objection_of(job, &uw_conv2d_backward_mma);
+}
+static const char *tma_objection(const uw_job *job) { return objection_of(job, &uw_conv2d_backward_tma); }
+static const char *folding_objection(const uw_job *job) {
+    return objection_of(job, &uw_conv2d_backward_folded);
+}
 
 const uw_rung uw_conv2d_backward_strips = {
     .name = "strips",
@@ -112,6 +134,16 @@ const uw_rung uw_conv2d_backward_tma = {
     .shared_bytes = CONV2D_TMA_SHARED_BYTES,
     .layouts = {[DX] = UW_ROWS | UW_ALIGNED, [DY] = UW_ROWS | UW_ALIGNED, [X] = UW_ROWS | UW_ALIGNED},
     .objection = tma_objection,
+    .scratch_bytes = scratch_bytes,
+    .launch = {[UW_F16] = launch, [UW_BF16] = launch},
+};
+
+const uw_rung uw_conv2d_backward_folded = {
+    .name = "folded",
+    .idea = "with few channels, the weight's gradient is that of the folded weight",
+    .architectures = UW_SINCE_SM80,
+    .shared_bytes = CONV2D_MMA_SHARED_BYTES,
+    .objection = folding_objection,
     .scratch_bytes = scratch_bytes,
     .launch = {[UW_F16] = launch, [UW_BF16] = launch},
 };
