@@ -1,4 +1,4 @@
-// A loss writes no row, so a long one need not be kept. Blocks stream it a tile at a time.
+// A few long rows would leave most SMs idle. Many blocks share each, and the last to finish merges them.
 #include "device/rows/split.cuh"
 #include "rows.cuh"
 

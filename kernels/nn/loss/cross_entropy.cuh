@@ -25,11 +25,9 @@ struct cross_entropy {
 
     template <typename Share>
     static FORMULA summary summarise(const settings &s, int64_t label, const Share &mine) {
-        float labelled = 0, all = 0;
-        if (may_hold_column(mine, label))
-            for_each(mine, [&](const point &at) { labelled = is_column(at, label) ? at.in[X] : labelled; });
+        float labelled = value_in_column(mine, label), all = 0;
         if (s.smoothing != 0) for_each(mine, [&](const point &at) { all += at.in[X]; });
-        // Last, or the compiler would keep the unpacked values in registers for the loops above.
+        // Last, or the compiler would keep the unpacked values in registers for the loop above.
         exp_sum exponentials = exp_sum_of(mine);
         return {exponentials.max, exponentials.sum, (1 - s.smoothing) * labelled + s.per_class * all};
     }

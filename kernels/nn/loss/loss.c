@@ -1,10 +1,10 @@
 #include "descriptor.h"
 
 extern const uw_op_definition uw_loss_op;
-extern const uw_rung uw_loss_two_passes, uw_loss_fused, uw_loss_registers, uw_loss_split, uw_loss_narrow,
+extern const uw_rung uw_loss_two_passes, uw_loss_fused, uw_loss_streamed, uw_loss_split, uw_loss_narrow,
     uw_loss_columns;
 
-static const uw_rung *const rungs[] = {&uw_loss_two_passes, &uw_loss_fused,  &uw_loss_registers,
+static const uw_rung *const rungs[] = {&uw_loss_two_passes, &uw_loss_fused,  &uw_loss_streamed,
                                        &uw_loss_split,      &uw_loss_narrow, &uw_loss_columns};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
@@ -19,13 +19,19 @@ static void arrange(uw_job *job, uw_tensor *views) {
                  inputs << FORWARD_OUTPUTS | has_loss_per_element(job->options) << Y);
 }
 
+/* A block for each row needs enough rows to keep every SM busy, and long ones need more to end together. */
+static bool suits_split(const uw_job *job, row_shape rows) {
+    enum { LONG_BYTES = 64 << 10, VERY_LONG_BYTES = 1 << 20 };
+    int64_t bytes = row_bytes(rows) * rows.inputs, rows_per_sm = bytes > VERY_LONG_BYTES ? 8 : 2;
+    return bytes > LONG_BYTES && row_count(rows) < rows_per_sm * job->gpu.sms;
+}
+
 static const uw_rung *choose(const uw_job *job) {
     if (is_pointwise(job->options)) return &uw_loss_fused;
-    row_rungs for_rows = {.narrow = &uw_loss_narrow,
-                          .registers = &uw_loss_registers,
-                          .split = &uw_loss_split,
-                          .columns = &uw_loss_columns};
-    return choose_row_rung(job, rows_of_loss(job, FORWARD_OUTPUTS), for_rows);
+    row_shape rows = rows_of_loss(job, FORWARD_OUTPUTS);
+    if (suits_columns(job, rows) && uw_applies(&uw_loss_columns, job)) return &uw_loss_columns;
+    if (suits_narrow(rows) && uw_applies(&uw_loss_narrow, job)) return &uw_loss_narrow;
+    return suits_split(job, rows) ? &uw_loss_split : &uw_loss_streamed;
 }
 
 const uw_op_definition uw_loss_op = {

@@ -48,7 +48,7 @@ template <typename T, typename Loss, bool GRADIENTS> struct row_loss {
     }
 };
 
-// Only cross-entropy is compiled for every rung. The others have `registers` and `split`.
+// Only cross-entropy is compiled for every rung. The other kinds have two, which take any job between them.
 enum served { CROSS_ENTROPY_ALONE, ALL_ROW_LOSSES };
 
 static inline row_shape shape_served(const uw_job *job, int first, served kinds) {

@@ -47,7 +47,9 @@ static const case_line cases[] = {
     {"3x1", "kind=cross_entropy ignore_index=0", .dtypes = F32}, /* the mean of nothing is NaN */
     {"5x30", "kind=cross_entropy reduction=none", .flavour = "bad_classes"},
     {"65535..65536x5", "kind=*", .dtypes = F32, .tier = LARGE},
-    {"100x50257", "kind=* reduction=sum", .dtypes = BF16, .tier = LARGE},
+    {"9001x777", "kind=cross_entropy reduction=none", .dtypes = BF16, .tier = LARGE},
+    {"9001x520", "kind=triplet reduction=none", .dtypes = F32, .tier = LARGE},
+    {"20x50257", "kind=* reduction=sum", .dtypes = BF16, .tier = LARGE},
     {"3x151936", "kind=cross_entropy label_smoothing=0.125", .dtypes = F16, .tier = LARGE,
      .every_view = true},
     {"4x21x64x64", "kind=* axis=1", .dtypes = F32, .tier = LARGE},

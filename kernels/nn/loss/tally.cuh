@@ -4,7 +4,7 @@
 #include "device/elementwise/total.cuh"
 #include "settings.cuh"
 
-constexpr int TALLY_THREADS = 1024, TALLY_PER_THREAD = 8, MOST_TALLY_BLOCKS = 256;
+constexpr int TALLY_THREADS = 1024, TALLY_TILE = 8 * TALLY_THREADS, MOST_TALLY_BLOCKS = 256;
 
 // The start of the job's scratch. An f32 for each loss follows it.
 struct tally_space {
@@ -45,10 +45,17 @@ __global__ void __launch_bounds__(TALLY_THREADS)
     const float *losses = (const float *)(space + 1);
     float sum = 0, counted = 0;
     wait_for_earlier_kernels();
-#pragma unroll TALLY_PER_THREAD
-    for (int64_t i = thread_in_grid(); i < count; i += threads_in_grid()) {
-        if (y) sum += losses[i];
-        if (count_labels) counted += label_of(s, i) != s.ignored;
+    for (int64_t first = (int64_t)blockIdx.x * TALLY_TILE; first < count; first += gridDim.x * TALLY_TILE) {
+        // A place past the end reads the last one again, so that no load waits behind a branch.
+        int last = min(count - first, (int64_t)TALLY_TILE) - 1, me = threadIdx.x;
+        if (y)
+            for (int i = 0; i < TALLY_TILE; i += TALLY_THREADS) {
+                float loss = losses[first + min(me + i, last)];
+                sum += me + i <= last ? loss : 0;
+            }
+        if (count_labels)
+            for (int i = 0; i < TALLY_TILE; i += TALLY_THREADS)
+                counted += (index_at(s.labels, first + min(me + i, last)) != s.ignored) & (me + i <= last);
     }
     float2 total = {sum, counted};
     if (!total_over_grid<plus_pairs>(total, space->partials, counter)) return;
@@ -58,7 +65,7 @@ __global__ void __launch_bounds__(TALLY_THREADS)
 
 // Without y it only works out `per_loss`.
 template <typename T> static void tally(const uw_job *job, T *y, int64_t count, const settings &s) {
-    int64_t blocks = min(ceil_div(count, TALLY_THREADS * TALLY_PER_THREAD), (int64_t)MOST_TALLY_BLOCKS);
+    int64_t blocks = min(ceil_div(count, TALLY_TILE), (int64_t)MOST_TALLY_BLOCKS);
     launch(job, tally_losses<T>, {max(blocks, (int64_t)1), TALLY_THREADS}, y, count, s,
            mean_depends_on_labels(job), (tally_space *)job->scratch, job->counters);
 }
