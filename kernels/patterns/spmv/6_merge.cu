@@ -9,12 +9,11 @@
 constexpr int THREADS = 256, STEPS = 7, TILE = THREADS * STEPS; // an odd count spreads threads over the banks
 
 // How many of the first `steps` steps end a row. The rest take entries.
-template <typename Index, typename EndOfRow>
-DEVICE Index rows_ended(Index steps, Index rows, Index entries, EndOfRow end_of_row) {
-    Index low = max(steps - entries, (Index)0), high = min(steps, rows);
+DEVICE int rows_ended(int steps, int rows, int entries, const int *ends) {
+    int low = max(steps - entries, 0), high = min(steps, rows);
     while (low < high) {
-        Index middle = (low + high) / 2;
-        if (end_of_row(middle) < steps - middle)
+        int middle = (low + high) / 2;
+        if (ends[middle] < steps - middle)
             low = middle + 1;
         else
             high = middle;
@@ -29,12 +28,20 @@ struct tiling {
     int64_t tiles;
 };
 
-__global__ void find_first_rows(tiling t, csr a) {
+// The same search in global memory, where each probe is a long wait. So several lanes probe at once, and cut
+// the range into more parts than two.
+__global__ void find_first_rows(tiling t, csr a, int lanes) {
     wait_for_earlier_kernels();
-    int64_t tile = thread_in_grid(), steps = min(tile * TILE, a.rows + a.entries);
-    if (tile <= t.tiles)
-        t.first_rows[tile] =
-            rows_ended(steps, a.rows, a.entries, [&](int64_t row) { return index_at(a.offsets, row + 1); });
+    int64_t tile = thread_in_grid() / lanes, steps = min(tile * TILE, a.rows + a.entries);
+    int me = threadIdx.x % lanes;
+    int64_t low = max(steps - a.entries, (int64_t)0), high = min(steps, a.rows);
+    while (__any_sync(ALL_LANES, low < high)) {
+        int64_t part = (high - low) / (lanes + 1) + 1, row = low + (me + 1) * part - 1;
+        bool ended = row < high && index_at(a.offsets, row + 1) < steps - row;
+        low += warp_reduce<plus<int>>((int)ended, lanes) * part;
+        high = min(high, low + part - 1);
+    }
+    if (me == 0 && tile <= t.tiles) t.first_rows[tile] = low;
 }
 
 struct tile_of_matrix {
@@ -120,7 +127,7 @@ __global__ __launch_bounds__(THREADS, blocks_that_fit(THREADS, 6)) void spmv_mer
     }
 
     int steps = tile.rows + tile.entries, first_step = min((int)threadIdx.x * STEPS, steps);
-    int first_row = rows_ended(first_step, tile.rows, tile.entries, [&](int row) { return ends[row]; });
+    int first_row = rows_ended(first_step, tile.rows, tile.entries, ends);
     int row = first_row, entry = first_step - first_row;
     float sum = 0;
 #pragma unroll
@@ -169,7 +176,8 @@ static void run(const uw_job *job) {
     tiling t = {(int64_t *)job->scratch, nullptr, tiles_of(a)};
     if (t.tiles > 1) {
         t.unfinished = (float *)(t.first_rows + t.tiles + 1);
-        launch(job, find_first_rows, {ceil_div(t.tiles + 1, THREADS), THREADS}, t, a);
+        int lanes = power_of_two_for(job->gpu.sms * THREADS / t.tiles, WARP);
+        launch(job, find_first_rows, {ceil_div((t.tiles + 1) * lanes, THREADS), THREADS}, t, a, lanes);
     }
     launch(job, spmv_merge, {t.tiles, THREADS}, y, a, job->tensors[VALUES].strides[0], data<float>(job, X), t,
            job->bad_data);
