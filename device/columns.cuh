@@ -16,7 +16,7 @@ template <typename T, int WIDTH> DEVICE chunk load_step(const T *from) {
 
 template <typename T, int WIDTH> DEVICE void store_step(T *to, floats<T> values) {
     if constexpr (WIDTH > 1)
-        *(chunk *)to = pack<T>(values);
+        store_chunk(to, pack<T>(values));
     else
         *to = values.at[0];
 }

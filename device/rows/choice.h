@@ -38,11 +38,14 @@ static inline bool suits_columns(const uw_job *job, row_shape shape) {
     return row_length(shape) < LONG_COLUMN || row_count(shape) >= (int64_t)job->gpu.sms * COLUMNS_PER_SM;
 }
 
-/* A short row that starts anywhere is mostly head and tail. */
+/* In registers, a short row that starts anywhere leaves most of its threads idle, and a tiny one gives each
+ * too little to load. */
 static inline bool suits_narrow(row_shape shape) {
-    bool whole_chunks =
-        row_bytes(shape) % UW_CHUNK_BYTES == 0 && uw_has_layout(shape.x, UW_ROWS | UW_ALIGNED);
-    return !whole_chunks && uw_has_layout(shape.x, UW_DENSE);
+    enum { SHORT_BYTES = 768, TINY_BYTES = 48 };
+    int64_t bytes = row_bytes(shape);
+    bool whole_chunks = bytes % UW_CHUNK_BYTES == 0;
+    return uw_has_layout(shape.x, UW_DENSE | UW_ALIGNED) &&
+           bytes * shape.inputs <= (whole_chunks ? TINY_BYTES : SHORT_BYTES);
 }
 
 static inline const uw_rung *choose_row_rung(const uw_job *job, row_shape shape, row_rungs rungs) {

@@ -12,6 +12,10 @@ struct cluster_rung {
     static constexpr unsigned LAYOUT = UW_ROWS;
     static constexpr int FEWEST_THREADS = 128, MOST_THREADS = 512, MOST_BLOCKS = 16;
 
+    // Long vectors come from L2, a chunk at a time. Memory stays busy meanwhile if it is asked for later
+    // rows.
+    static constexpr int BYTES_AHEAD = 3 << 20;
+
     static __host__ __device__ constexpr int chunks(int inputs) { return 8 / inputs; }
 
     static const char *objection(const uw_job *job, row_shape shape) {
@@ -37,7 +41,7 @@ template <typename Summary> union parcel {
 
 template <typename F>
 __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_BLOCKS)
-    rows_in_clusters(operands_of<F> rows, F formula, int log_blocks) {
+    rows_in_clusters(operands_of<F> rows, F formula, int log_blocks, int rows_ahead) {
     constexpr int CHUNKS = cluster_rung::chunks(F::INPUTS);
     __shared__ parcel<typename F::summary> of_block[cluster_rung::MOST_BLOCKS];
     __shared__ uint64_t barrier;
@@ -53,6 +57,10 @@ __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_B
     int rank = rank_in_cluster(), me = rank * blockDim.x + threadIdx.x;
     slice_place at = place_slice(rows, blockIdx.x >> log_blocks, me, blocks * blockDim.x, 0, rows.length);
     prefetch_slice<F, CHUNKS>(rows, at);
+    if (F::VECTORS > 0 && threadIdx.x == 0 && at.row + rows_ahead < rows.count) {
+        int share = rows.length >> log_blocks;
+        prefetch_stretch<F>(rows, at.row + rows_ahead, rank * share, share);
+    }
     wait_for_earlier_kernels();
     auto given = formula.begin(at.row);
     slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, at);
@@ -74,7 +82,9 @@ void cluster_rung::run(const uw_job *job, const operands_of<F> &rows, const F &f
     int64_t threads_needed = ceil_div(chunks_per_row(rows.shape), chunks(F::INPUTS));
     int blocks = power_of_two_for(ceil_div(threads_needed, FEWEST_THREADS), job->gpu.max_cluster);
     blocks = max(blocks, 2); // a cluster of one has no shared memory to send to
+    if (rows.count * blocks <= job->gpu.sms)
+        threads_needed *= 2; // with an SM for each block, only latency counts
     unsigned threads = max(power_of_two_for(ceil_div(threads_needed, blocks), MOST_THREADS), FEWEST_THREADS);
     launch(job, rows_in_clusters<F>, {rows.count * blocks, threads, 0, blocks}, rows, formula,
-           __builtin_ctz(blocks));
+           __builtin_ctz(blocks), ceil_div(BYTES_AHEAD, max(row_bytes(rows.shape) * F::INPUTS, (int64_t)1)));
 }

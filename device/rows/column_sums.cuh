@@ -18,6 +18,7 @@ struct column_plan {
     int threads;
     unsigned block, walkers;
     int64_t tiles;
+    bool dense; // no input has gaps between its rows
 };
 
 static inline column_plan plan_columns(const uw_job *job, row_shape shape, bool whole_rows) {
@@ -90,24 +91,34 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
                            home.first,   exists ? home.stray : -1,
                            home.threads, exists ? home.chunks_left : 0};
     };
+    auto prefetch_row = [&](int64_t row) {
+        int length = min(rows.length - home.origin, (int64_t)plan.threads * SUMMED_COLUMNS<T>);
+        bool together = groups > 1 && plan.dense; // the block's rows are then one run
+        if ((together ? threadIdx.x : me) == 0 && row < rows.count)
+            prefetch_stretch<F>(rows, row, home.origin,
+                                together ? min(rows.count - row, (int64_t)groups) * length : length);
+    };
 #pragma unroll 1
-    for (int turn = 0; turn < TURNS_AHEAD; turn++)
-        prefetch_slice<F, CHUNKS>(rows, in_row(walker * groups + group + turn * stride));
+    for (int turn = 0; turn < TURNS_AHEAD; turn++) prefetch_row(walker * groups + group + turn * stride);
     wait_for_earlier_kernels();
 
+    chunk vectors[CHUNKS][MOST_ROW_VECTORS] = {};
+    for (int c = 0; c < CHUNKS; c++)
+        if (holds_chunk(home, c)) load_vectors(slice<F, CHUNKS>{rows, home}, c, vectors[c]);
     column_sums<F> sums = {};
     auto next = formula.begin(home.row);
     for (int64_t row = walker * groups + group; row - group < rows.count; row += stride) {
         auto given = next;
         slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, in_row(row));
         next = formula.begin(min(row + stride, rows.count - 1));
-        prefetch_slice<F, CHUNKS>(rows, in_row(row + TURNS_AHEAD * stride));
+        mine.held_vectors = vectors;
+        prefetch_row(row + TURNS_AHEAD * stride);
         typename F::summary part =
             split.parts ? some_parts(split, row, me, plan.threads) : formula.summarise(given, mine);
         auto outcome = formula.finish(given, group_reduce<F::merge>(part, plan.threads),
                                       me == 0 && tile == 0 && row < rows.count);
         if (plan.threads > WARP) __syncthreads(); // the next turn's reduction uses the same memory
-        rewrite_slice(mine, [&](const point &at, float *out, int number) {
+        rewrite_slice<false>(mine, [&](const point &at, float *out, int number) {
             float all[F::OUTPUTS + F::COLUMN_SUMS];
             formula.write(outcome, at, all);
             for (int o = 0; o < F::OUTPUTS; o++) out[o] = all[o];
@@ -121,7 +132,7 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
                          sums.at[s]);
 }
 
-constexpr int ADDING_THREADS = 512;
+constexpr int ADDING_THREADS = 1024;
 
 DEVICE float add_floats(float a, float b) { return a + b; }
 
@@ -158,6 +169,8 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
     template <typename F, typename T>
     static void run(const uw_job *job, const row_operands<T> &rows, const F &formula, T *first, T *second) {
         column_plan plan = plan_columns(job, rows.shape, WHOLE_ROWS);
+        plan.dense = true;
+        for (int i = 0; i < F::INPUTS; i++) plan.dense &= !rows.in[i].data || rows.in[i].pitch == rows.length;
         float *partials = first || second
                               ? (float *)(engine_scratch(job, rows.shape) + summary_bytes(rows.shape))
                               : nullptr;
@@ -174,7 +187,7 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
             launch(job, rows_with_column_sums<F>, {plan.walkers * plan.tiles, plan.block, pool}, rows,
                    formula, plan, split, partials);
         if (!first && !second) return;
-        unsigned height = power_of_two_for(plan.walkers / 8, ADDING_THREADS / WARP),
+        unsigned height = power_of_two_for(plan.walkers / 4, ADDING_THREADS / WARP),
                  width = ADDING_THREADS / height;
         launch(job, add_partials<T>, {ceil_div(F::COLUMN_SUMS * rows.length, width), {width, height}}, first,
                second, partials, plan.walkers, F::COLUMN_SUMS, rows.length);

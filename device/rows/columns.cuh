@@ -1,6 +1,6 @@
 // Along any axis but the last, the other rungs need transposed copies. Here the tensors are [before, after,
 // axis] with `after` contiguous, and each thread walks down its own columns, beside its neighbours. The
-// second pass mostly finds them in the cache.
+// second pass walks back: it starts with what is still in registers, and mostly finds the rest in the cache.
 #pragma once
 
 #include "device/columns.cuh"
@@ -10,7 +10,6 @@ struct columns_rung {
     static constexpr const char *IDEA = "for an outer axis: threads side by side, each down its own columns";
     static constexpr uint32_t ARCHITECTURES = UW_ANY_GPU;
     static constexpr unsigned LAYOUT = UW_COLUMNS;
-    static constexpr int THREADS = 512;
 
     static __host__ __device__ constexpr int at_once(int inputs) { return inputs == 1 ? 4 : 2; }
 
@@ -21,9 +20,12 @@ struct columns_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
+// A thread keeps what `begin` gives for each of its columns. Smaller blocks leave it the registers for that.
+template <typename F> constexpr int COLUMN_THREADS = sizeof(F().begin(0)) > sizeof(chunk) ? 256 : 512;
+
 template <typename F, int WIDTH>
-__global__ void __launch_bounds__(columns_rung::THREADS,
-                                  blocks_that_fit(columns_rung::THREADS, WIDTH *F::INPUTS > 4 ? 1 : 2))
+__global__ void __launch_bounds__(COLUMN_THREADS<F>,
+                                  blocks_that_fit(COLUMN_THREADS<F>, WIDTH *F::INPUTS > 4 ? 1 : 2))
     rows_as_columns(operands_of<F> rows, F formula, strands all) {
     typedef typename F::element T;
     constexpr int AT_ONCE = columns_rung::at_once(F::INPUTS);
@@ -31,27 +33,30 @@ __global__ void __launch_bounds__(columns_rung::THREADS,
     bool active = strand == (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
     int64_t length = active ? all.length : 0;
     int height = blockDim.y;
-    auto address = [&](row_operand<T> operand, int64_t step) {
-        return operand.data + start_of_strand<WIDTH>(all, {operand.batch, operand.step}, strand) +
-               step * operand.step;
+    uint64_t batch = strand;
+    int64_t column = divide(batch, all.per_batch) * WIDTH;
+    auto address = [&](row_operand<T> operand, int64_t first, int s) {
+        return operand.data + batch * operand.batch + column + first * operand.step +
+               s * (height * operand.step);
     };
     wait_for_earlier_kernels();
 
     chunk loaded[AT_ONCE][F::INPUTS];
     auto load_from = [&](int64_t first) {
-        int used = 0;
+        int count = 0;
 #pragma unroll
         for (int s = 0; s < AT_ONCE; s++) {
             bool inside = first + s * height < length;
+#pragma unroll
             for (int i = 0; i < F::INPUTS; i++)
-                loaded[s][i] =
-                    inside ? load_step<T, WIDTH>(address(rows.in[i], first + s * height)) : chunk{};
-            used += inside;
+                loaded[s][i] = inside ? load_step<T, WIDTH>(address(rows.in[i], first, s)) : chunk{};
+            count += inside;
         }
-        return used;
+        return count;
     };
     auto point_at = [&](int64_t first, int s, int w) {
         point at = {.base = first, .offset = s * height};
+#pragma unroll
         for (int i = 0; i < F::INPUTS; i++) at.in[i] = unpack<T>(loaded[s][i]).at[w];
         for (int v = 0; v != F::VECTORS; v++) at.vector[v] = element_of(rows.vector[v], first + at.offset);
         return at;
@@ -59,12 +64,18 @@ __global__ void __launch_bounds__(columns_rung::THREADS,
 
     decltype(formula.begin(0)) given[WIDTH];
     typename F::summary mine[WIDTH];
+#pragma unroll
     for (int w = 0; w < WIDTH; w++) given[w] = formula.begin(strand * WIDTH + w), mine[w] = F::nothing();
+    int64_t last = -1;
+    int used = 0;
     for (int64_t first = threadIdx.y; first < length; first += AT_ONCE * height) {
-        int used = load_from(first);
+        used = load_from(last = first);
 #pragma unroll
         for (int w = 0; w < WIDTH; w++) {
-            auto share = scattered_share<AT_ONCE>(used, [&](int s) { return point_at(first, s, w); });
+            point points[AT_ONCE];
+#pragma unroll
+            for (int s = 0; s < AT_ONCE; s++) points[s] = point_at(first, s, w);
+            auto share = scattered_share<AT_ONCE>(used, [&](int s) { return points[s]; });
             mine[w] = F::merge(mine[w], formula.summarise(given[w], share));
         }
     }
@@ -72,12 +83,12 @@ __global__ void __launch_bounds__(columns_rung::THREADS,
     decltype(formula.finish(given[0], mine[0], false)) outcomes[WIDTH];
 #pragma unroll
     for (int w = 0; w < WIDTH; w++)
-        outcomes[w] = formula.finish(given[w], column_reduce<F::merge, columns_rung::THREADS>(mine[w]),
+        outcomes[w] = formula.finish(given[w], column_reduce<F::merge, COLUMN_THREADS<F>>(mine[w]),
                                      active && threadIdx.y == 0);
 
     if constexpr (F::OUTPUTS > 0)
-        for (int64_t first = threadIdx.y; first < length; first += AT_ONCE * height) {
-            int used = load_from(first);
+        for (int64_t first = last; first >= 0; first -= AT_ONCE * height) {
+            if (first != last) used = load_from(first);
 #pragma unroll
             for (int s = 0; s < AT_ONCE; s++) {
                 if (s >= used) continue;
@@ -89,8 +100,7 @@ __global__ void __launch_bounds__(columns_rung::THREADS,
                     for (int o = 0; o < F::OUTPUTS; o++) results[o].at[w] = out[o];
                 }
                 for (int o = 0; o < F::OUTPUTS; o++)
-                    if (rows.out[o].data)
-                        store_step<T, WIDTH>(address(rows.out[o], first + s * height), results[o]);
+                    if (rows.out[o].data) store_step<T, WIDTH>(address(rows.out[o], first, s), results[o]);
             }
         }
 }
@@ -104,7 +114,8 @@ void columns_rung::run(const uw_job *job, const operands_of<F> &rows, const F &f
             auto operand = i < F::INPUTS ? rows.in[i] : rows.out[i - F::INPUTS];
             chunks &= !phase_of(operand.data) && operand.batch % WIDE == 0 && operand.step % WIDE == 0;
         }
-        strands all = strands_of(rows.shape.x, chunks ? WIDE : 1, THREADS, at_once(F::INPUTS), job->gpu.sms);
+        strands all =
+            strands_of(rows.shape.x, chunks ? WIDE : 1, COLUMN_THREADS<F>, at_once(F::INPUTS), job->gpu.sms);
         launch(job, chunks ? rows_as_columns<F, WIDE> : rows_as_columns<F, 1>, {all.blocks, all.threads},
                rows, formula, all);
     }

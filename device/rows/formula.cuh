@@ -39,7 +39,8 @@ DEVICE bool is_column(const point &at, int64_t column) {
     return ((uint32_t)distance | min((uint32_t)(distance >> 32), 1U) << 31) == at.offset;
 }
 
-// A formula may read its last input itself, with load_chunk(given, column) and load_element(given, column).
+// A formula may read its last input itself, with load_chunks(given, place, chunks) and load_element(given,
+// column).
 template <typename F> constexpr bool LOADS_LAST_INPUT = false;
 template <typename F> constexpr int ENGINE_INPUTS = F::INPUTS - LOADS_LAST_INPUT<F>;
 
@@ -114,16 +115,17 @@ template <int N, typename Fetch> DEVICE scattered<N, Fetch> scattered_share(int 
 }
 
 template <int N, typename Fetch, typename Visit> DEVICE void for_each(scattered<N, Fetch> mine, Visit visit) {
-    constexpr int BETWEEN_BRANCHES = 4;
 #pragma unroll
-    for (int i = 0; i < N; i++) {
-        if (i % BETWEEN_BRANCHES == 0 && i >= mine.used) break;
+    for (int i = 0; i < N; i++)
         if (i < mine.used) visit(mine.point_at(i));
-    }
 }
 
-// False only if the share surely lacks this column, which spares most threads the search for it.
-template <typename Share> DEVICE bool may_hold_column(const Share &, int64_t) { return true; }
+// The first input at this column, or zero if the column is not in the share.
+template <typename Share> DEVICE float value_in_column(const Share &mine, int64_t column) {
+    float found = 0;
+    for_each(mine, [&](const point &at) { found = is_column(at, column) ? at.in[0] : found; });
+    return found;
+}
 
 // The largest value of the first input, leaving out NaN. It is -inf for an empty share.
 template <typename Share> DEVICE float largest_of(const Share &mine) {

@@ -13,10 +13,12 @@ struct registers_rung {
     // A block that has a row to itself asks for a later block's row in one piece.
     static constexpr int ROWS_AHEAD = 128;
 
-    static __host__ __device__ constexpr int chunks(int inputs) { return inputs == 1 ? 4 : 2; }
+    static __host__ __device__ constexpr int chunks(int inputs, bool has_own_loader) {
+        return inputs - has_own_loader == 1 ? 4 : 2;
+    }
 
     static const char *objection(const uw_job *, row_shape shape) {
-        bool fits = chunks_per_row(shape) <= chunks(shape.inputs) * MOST_THREADS;
+        bool fits = chunks_per_row(shape) <= chunks(shape.inputs, shape.has_own_loader) * MOST_THREADS;
         return fits ? nullptr : "a row does not fit in a block's registers";
     }
     static size_t scratch_bytes(const uw_job *, row_shape) { return 0; }
@@ -31,7 +33,8 @@ template <typename F>
 __global__ void __launch_bounds__(registers_rung::MOST_THREADS,
                                   blocks_that_fit(registers_rung::MOST_THREADS, IS_LIGHT<F> ? 3 : 2))
     rows_in_registers(operands_of<F> rows, F formula, int log_threads) {
-    constexpr int CHUNKS = registers_rung::chunks(F::INPUTS), AHEAD = registers_rung::ROWS_AHEAD;
+    constexpr int CHUNKS = registers_rung::chunks(F::INPUTS, LOADS_LAST_INPUT<F>),
+                  AHEAD = registers_rung::ROWS_AHEAD;
     int64_t row = thread_in_grid() >> log_threads;
     int threads = 1 << log_threads, me = threadIdx.x & (threads - 1);
     slice_place at = place_slice(rows, row, me, threads, 0, row < rows.count ? rows.length : 0);
@@ -47,15 +50,18 @@ __global__ void __launch_bounds__(registers_rung::MOST_THREADS,
     store_slice(mine, formula, formula.finish(given, all, me == 0 && row < rows.count));
 }
 
-// How many threads share a row. Two neighbours fill a sector.
+// How many threads share a row. Memory is slow for one that takes many small pieces of a cache line.
 static inline int threads_per_row(row_shape shape, bool strays, int chunks, int most) {
     int threads = power_of_two_for(ceil_div(chunks_per_row(shape), chunks), most);
-    return max(threads, strays ? FEWEST_THREADS_WITH_STRAYS : power_of_two_for(chunks_per_row(shape), 2));
+    int64_t whole = chunks_per_row(shape);
+    return max(threads,
+               strays ? FEWEST_THREADS_WITH_STRAYS : power_of_two_for(whole > 2 ? whole / 2 : whole, 8));
 }
 
 template <typename F>
 void registers_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
-    int threads = threads_per_row(rows.shape, has_strays(rows), chunks(F::INPUTS), MOST_THREADS);
+    int threads =
+        threads_per_row(rows.shape, has_strays(rows), chunks(F::INPUTS, LOADS_LAST_INPUT<F>), MOST_THREADS);
     unsigned block = max(threads, FEWEST_THREADS);
     launch(job, rows_in_registers<F>, {ceil_div(rows.count, block / threads), block}, rows, formula,
            __builtin_ctz(threads));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/rows/formula.cuh"
+#include "device/rows/off_boundary.cuh"
 
 constexpr int FEWEST_THREADS_WITH_STRAYS = 16;
 
@@ -47,6 +48,7 @@ template <typename F, int CHUNKS> struct slice {
     slice_place at;
     chunk chunks[F::INPUTS][CHUNKS]; // -inf past the row's end
     float strays[F::INPUTS];
+    const chunk (*held_vectors)[MOST_ROW_VECTORS]; // [CHUNKS], if the kernel keeps them in registers
 };
 
 DEVICE bool holds_chunk(slice_place at, int c) { return c * at.threads < at.chunks_left; }
@@ -61,20 +63,6 @@ template <typename T> DEVICE T *stretch_of(row_operand<T> operand, slice_place a
 
 template <typename T> DEVICE T *chunk_address(T *stretch, slice_place at, int c) {
     return stretch + column_of_chunk(at, c, PER_CHUNK<T>);
-}
-
-// A chunk's worth of elements that do not start on a 16-byte boundary, a word at a time.
-template <typename T> DEVICE chunk load_off_boundary(const T *from) {
-    bool odd = sizeof(T) == 2 && (uintptr_t)from % 4;
-    const uint32_t *words = (const uint32_t *)(from - odd);
-    const uint16_t *halves = (const uint16_t *)from;
-    uint32_t first = odd ? halves[0] << 16 : words[0], last = odd ? halves[7] : 0, shift = odd * 16;
-    return {__funnelshift_r(first, words[1], shift), __funnelshift_r(words[1], words[2], shift),
-            __funnelshift_r(words[2], words[3], shift), __funnelshift_r(words[3], last, shift)};
-}
-
-template <typename T> DEVICE chunk load_anywhere(const T *from) {
-    return phase_of(from) ? load_off_boundary(from) : *(const chunk *)from;
 }
 
 // Where a row is held in slices, a formula may do without its last input, which then reads as zeros.
@@ -104,7 +92,8 @@ DEVICE void prefetch_stretch(const operands_of<F> &rows, int64_t row, int64_t or
     }
 }
 
-template <int CHUNKS, typename F, typename Given>
+// A STAGED slice lies in shared memory, where its chunks may start anywhere.
+template <int CHUNKS, bool STAGED = false, typename F, typename Given>
 DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula, const Given &given,
                                    slice_place at) {
     typedef typename F::element T;
@@ -122,16 +111,14 @@ DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula,
             mine.strays[i] = 0;
             continue;
         }
-        if (i == 0 || phase_of(row + at.first) == 0)
+        if (!STAGED && (i == 0 || phase_of(row + at.first) == 0))
             load_with(i, [&](int c) { return *(const chunk *)chunk_address(row, at, c); });
         else
-            load_with(i, [&](int c) { return load_off_boundary(chunk_address(row, at, c)); });
+            load_with(i, [&](int c) { return load_off_boundary(row + at.first, c * at.threads); });
         mine.strays[i] = at.stray >= 0 ? (float)row[at.stray] : -INFINITY;
     }
     if constexpr (LOADS_LAST_INPUT<F>) {
-        load_with(F::INPUTS - 1, [&](int c) {
-            return formula.load_chunk(given, at.origin + column_of_chunk(at, c, PER_CHUNK<T>));
-        });
+        formula.load_chunks(given, at, mine.chunks[F::INPUTS - 1]);
         mine.strays[F::INPUTS - 1] = at.stray >= 0 ? formula.load_element(given, at.origin + at.stray) : 0;
     }
     return mine;
@@ -162,7 +149,10 @@ template <bool AGAIN, typename F, int CHUNKS>
 DEVICE chunk_points<typename F::element> points_of(const slice<F, CHUNKS> &mine, int c) {
     typedef typename F::element T;
     chunk vectors[MOST_ROW_VECTORS];
-    load_vectors(mine, c, vectors);
+    if (mine.held_vectors)
+        for (int v = 0; v != F::VECTORS; v++) vectors[v] = mine.held_vectors[c][v];
+    else
+        load_vectors(mine, c, vectors);
     chunk_points<T> points;
 #pragma unroll
     for (int i = 0; i < F::INPUTS; i++) {
@@ -197,12 +187,20 @@ DEVICE void for_each(const slice<F, CHUNKS> &mine, Visit visit) {
     if (mine.at.stray >= 0) visit(stray_point(mine));
 }
 
-template <typename F, int CHUNKS> DEVICE bool may_hold_column(const slice<F, CHUNKS> &mine, int64_t column) {
-    uint64_t chunk_number =
-        (uint64_t)(column - mine.at.origin - mine.at.first) / PER_CHUNK<typename F::element>;
-    bool in_reach = chunk_number < CHUNKS * mine.at.threads; // `threads` is a power of two
-    return (in_reach && (chunk_number & (mine.at.threads - 1)) == 0) ||
-           column - mine.at.origin == mine.at.stray;
+// Registers cannot be indexed at run time, so this picks a chunk, then a word, and then a half.
+template <typename F, int CHUNKS> DEVICE float value_in_column(const slice<F, CHUNKS> &mine, int64_t column) {
+    typedef typename F::element T;
+    slice_place at = mine.at;
+    if (at.stray >= 0 && column - at.origin == at.stray) return mine.strays[0];
+    uint64_t distance = column - at.origin - at.first, number = distance / PER_CHUNK<T>;
+    if (number >= CHUNKS * at.threads || number & (at.threads - 1)) return 0; // `threads` is a power of two
+    chunk found = {};
+#pragma unroll
+    for (int c = 0; c < CHUNKS; c++)
+        if ((int)number == c * at.threads && holds_chunk(at, c)) found = mine.chunks[0][c];
+    unsigned byte = distance * sizeof(T);
+    uint32_t word = byte & 8 ? (byte & 4 ? found.w : found.z) : (byte & 4 ? found.y : found.x);
+    return unpack<T>({word >> (byte & 2) * 8}).at[0];
 }
 
 // For 16-bit floats one instruction compares two.
@@ -226,14 +224,7 @@ template <typename F, int CHUNKS> DEVICE float largest_of(const slice<F, CHUNKS>
     return fmaxf(fmaxf(finalists.at[0], finalists.at[1]), mine.strays[0]);
 }
 
-template <typename T> DEVICE void store_anywhere(T *to, chunk_of<T> packed) {
-    if (phase_of(to) == 0)
-        store_chunk(to, packed.whole);
-    else
-        for (int e = 0; e < PER_CHUNK<T>; e++) to[e] = packed.at[e];
-}
-
-template <typename F, int CHUNKS, typename Write>
+template <bool STAGED, typename F, int CHUNKS, typename Write>
 DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
     typedef typename F::element T;
 #pragma unroll
@@ -250,17 +241,21 @@ DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
         chunk packed[F::OUTPUTS];
         for (int o = 0; o < F::OUTPUTS; o++) packed[o] = pack<T>(results[o]);
 #pragma unroll
-        for (int o = 0; o < F::OUTPUTS; o++)
-            if (mine.rows.out[o].data)
-                store_anywhere(chunk_address(stretch_of(mine.rows.out[o], mine.at), mine.at, c), {packed[o]});
+        for (int o = 0; o < F::OUTPUTS; o++) {
+            T *to = stretch_of(mine.rows.out[o], mine.at);
+            if (STAGED)
+                store_off_boundary(to + mine.at.first, c * mine.at.threads, packed[o]);
+            else if (mine.rows.out[o].data)
+                store_anywhere(chunk_address(to, mine.at, c), packed[o]);
+        }
     }
 }
 
 // Calls write(at, out, number) for each of the slice's elements, and stores `out`. The stray has the last
 // number.
-template <typename F, int CHUNKS, typename Write>
+template <bool STAGED, typename F, int CHUNKS, typename Write>
 DEVICE void rewrite_slice(const slice<F, CHUNKS> &mine, Write write) {
-    store_chunks(mine, write);
+    store_chunks<STAGED>(mine, write);
     if (mine.at.stray < 0) return;
     float out[F::OUTPUTS];
     write(stray_point(mine), out, CHUNKS * PER_CHUNK<typename F::element>);
@@ -268,8 +263,9 @@ DEVICE void rewrite_slice(const slice<F, CHUNKS> &mine, Write write) {
         if (mine.rows.out[o].data) stretch_of(mine.rows.out[o], mine.at)[mine.at.stray] = out[o];
 }
 
-template <typename F, int CHUNKS, typename Outcome>
+template <bool STAGED = false, typename F, int CHUNKS, typename Outcome>
 DEVICE void store_slice(const slice<F, CHUNKS> &mine, const F &formula, const Outcome &outcome) {
     if constexpr (F::OUTPUTS > 0)
-        rewrite_slice(mine, [&](const point &at, float *out, int) { formula.write(outcome, at, out); });
+        rewrite_slice<STAGED>(mine,
+                              [&](const point &at, float *out, int) { formula.write(outcome, at, out); });
 }

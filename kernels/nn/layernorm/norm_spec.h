@@ -102,10 +102,10 @@ static cost cost_of(const problem *p) {
     {"2x301", .flavour = "wide"},                                                                            \
     {"2x301", .flavour = "faint"},                                                                           \
     {"65535..65536x5", .flavour = "saved", .dtypes = BF16, .tier = LARGE},                                   \
-    {"3000x4097", .flavour = "residual saved", .tier = LARGE},                                               \
+    {"3000x4097", .flavour = "residual saved", .dtypes = F16, .tier = LARGE},                                \
     {"100x50257", .dtypes = BF16, .tier = LARGE},                                                            \
     {"3x151936", .flavour = "residual", .dtypes = F16, .tier = LARGE},                                       \
-    {"?9x?600000", .flavour = "shifted saved", .dtypes = F32, .tier = LARGE},                                \
+    {"5x600011", .flavour = "shifted saved", .dtypes = F32, .tier = HUGE},                                   \
     {"1048577x2056", .flavour = "saved", .dtypes = BF16, .tier = HUGE}
 /* clang-format on */
 

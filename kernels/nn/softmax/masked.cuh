@@ -33,29 +33,56 @@ template <typename T> struct masked_softmax {
         return ((const T *)row)[column * step];
     }
 
-    FORMULA chunk load_chunk(const char *row, int64_t column) const {
-        constexpr int N = PER_CHUNK<T>;
-        if (!mask) return {};
-        if (step == 1 && !boolean) return load_anywhere((const T *)row + column);
-        uint64_t bytes = 0;
-        if (step == 1 && (uintptr_t)(row + column) % N == 0) {
-            bytes = N == 8 ? *(const uint64_t *)(row + column) : *(const uint32_t *)(row + column);
-        } else if (boolean) {
-            for (int e = 0; e < N; e++) bytes |= (uint64_t)(uint8_t)row[(column + e) * step] << 8 * e;
-        } else {
-            chunk_of<T> gathered;
-            for (int e = 0; e < N; e++) gathered.at[e] = ((const T *)row)[(column + e) * step];
-            return gathered.whole;
-        }
-        floats<T> values;
-        for (int e = 0; e < N; e++) values.at[e] = bytes >> 8 * e & 0xff ? 0 : -INFINITY;
-        return pack<T>(values);
+    // Bytes of 0 and 1 become -inf and 0, by one multiplication for each word.
+    static FORMULA chunk penalties_of(chunk bytes) {
+        constexpr uint32_t ALL = MINUS_INFINITIES<T>, ONE = sizeof(T) == 4 ? ALL : ALL & 0xffff;
+        uint32_t words[4];
+        for (int w = 0; w < 4; w++)
+            words[w] = ALL - ONE * (sizeof(T) == 4
+                                        ? bytes.x >> 8 * w & 1
+                                        : __byte_perm(w < 2 ? bytes.x : bytes.y, 0, w % 2 ? 0x4342 : 0x4140) &
+                                              0x10001);
+        return {words[0], words[1], words[2], words[3]};
     }
 
-    // What is masked out stays out, even if it is NaN.
-    FORMULA float score(const point &at) const {
-        return at.in[1] == -INFINITY ? -INFINITY : fmaf(at.in[0], scale, at.in[1]);
+    template <int CHUNKS>
+    FORMULA void load_chunks(const char *row, slice_place at, chunk (&chunks)[CHUNKS]) const {
+        constexpr int N = PER_CHUNK<T>;
+        auto load_with = [&](auto load) {
+#pragma unroll
+            for (int c = 0; c < CHUNKS; c++)
+                chunks[c] = holds_chunk(at, c) ? load(column_of_chunk(at, c, N)) : chunk{};
+        };
+        const char *bytes = row + at.origin;
+        const T *numbers = (const T *)row + at.origin;
+        if (step == 1 && boolean && (uintptr_t)(bytes + at.first) % N == 0) {
+            load_with([&](unsigned column) {
+                uint2 words =
+                    N == 8 ? *(const uint2 *)(bytes + column) : uint2{*(const uint32_t *)(bytes + column)};
+                return chunk{words.x, words.y};
+            });
+            for (chunk &c : chunks) c = penalties_of(c);
+        } else if (step == 1 && !boolean) {
+            load_with([&](unsigned column) { return load_anywhere(numbers + column); });
+        } else {
+            load_with([&](unsigned column) { return mask ? gather(row, at.origin + column) : chunk{}; });
+        }
     }
+
+    // Each turn shifts one more element in at the top.
+    FORMULA chunk gather(const char *row, int64_t column) const {
+        chunk all = {};
+#pragma unroll 2
+        for (int e = 0; e < PER_CHUNK<T>; e++) {
+            constexpr int BITS = 8 * sizeof(T);
+            uint32_t next = pack<T>(all_equal_to<T>(load_element(row, column + e))).x;
+            all = {__funnelshift_rc(all.x, all.y, BITS), __funnelshift_rc(all.y, all.z, BITS),
+                   __funnelshift_rc(all.z, all.w, BITS), __funnelshift_rc(all.w, next, BITS)};
+        }
+        return all;
+    }
+
+    FORMULA float score(const point &at) const { return fmaf(at.in[0], scale, at.in[1]); }
 
     template <typename Share> FORMULA summary summarise(const char *, const Share &mine) const {
         summary of_mine = nothing();
@@ -80,5 +107,8 @@ template <typename T> static masked_softmax<T> masked_softmax_of(const uw_job *j
     formula.mask = (const char *)mask.data;
     formula.step = mask.rank ? mask.strides[--mask.rank] : 0;
     formula.mask_rows = walk_over<1>(&mask, 1);
+    walk<1> &path = formula.mask_rows; // the outer axes along which the mask repeats need no division
+    while (path.rank > 0 && (path.strides[path.rank - 1][0] == 0 || path.lengths[path.rank - 1].value == 1))
+        path.rank--;
     return formula;
 }

@@ -56,7 +56,7 @@ static scores scores_through(const problem *p, const int64_t *index, int axis) {
     return row;
 }
 
-static double score_at(const scores *row, int64_t i) {
+static inline double score_at(const scores *row, int64_t i) {
     double scaled = value_on(row->x, i) * row->scale;
     if (!row->mask.recipe) return scaled;
     if (row->mask.recipe->dtype != UW_BOOL) return scaled + value_on(row->mask, i);
@@ -139,8 +139,8 @@ static const case_line cases[] = {
     {"300x50257", "log=*", .tier = LARGE},
     {"3x151936", .dtypes = BF16, .tier = LARGE, .every_view = true},
     {"?9x?600000", .dtypes = F32 | BF16, .tier = LARGE},
-    {"40x1048579", .dtypes = BF16, .tier = LARGE},
-    {"3x3000001", .dtypes = F32, .tier = LARGE},
+    {"40x1048579", .dtypes = BF16, .tier = HUGE},
+    {"3x3000001", .dtypes = F32, .tier = HUGE},
     {"4x1000x1024", "axis=1", .tier = LARGE},
     {"669x128x50259", .dtypes = BF16, .tier = HUGE},
     {"2147483647", .dtypes = BF16, .tier = HUGE},
