@@ -49,10 +49,11 @@ typedef struct {
     const char *flavour, *label;
     tier tier;
     bool from_graph;
-    bool has_bad_data; /* such as an index out of range, which uw_context_check must then report */
-    bool any_order;    /* the tolerance allows sums in any order, even one term at a time */
-    int in_place;      /* the input that is also the output, or 0 */
-    unsigned unwanted; /* bit t leaves out the optional output t; `describe` sets it */
+    bool too_big_to_verify; /* leaves the outputs to `expect` alone */
+    bool has_bad_data;      /* such as an index out of range, which uw_context_check must then report */
+    bool any_order;         /* the tolerance allows sums in any order, even one term at a time */
+    int in_place;           /* the input that is also the output, or 0 */
+    unsigned unwanted;      /* bit t leaves out the optional output t; `describe` sets it */
     uw_tensor tensors[UW_MAX_TENSORS];
     int64_t starts[UW_MAX_TENSORS], storage_counts[UW_MAX_TENSORS];
     recipe recipes[UW_MAX_TENSORS];

@@ -166,7 +166,7 @@ static verdict judge_memory(trial *t) {
     if (!matches_reference(p, &t->reference, t->found, v.why, sizeof v.why)) return v;
     for (int i = 0; i < p->op->output_count; i++)
         if ((v = judge_what_was_written(t, i)).outcome != PASSED) return v;
-    const char *mistake = p->spec->verify ? verify_outputs(t) : NULL;
+    const char *mistake = p->spec->verify && !p->too_big_to_verify ? verify_outputs(t) : NULL;
     if (mistake) return verdict_of(FAILED, "%s", mistake);
     for (int i = p->op->output_count; i < p->op->tensor_count; i++)
         if (i != p->in_place && t->set.storages[i].bytes && count_changes(t->set.storages[i], &p->recipes[i]))

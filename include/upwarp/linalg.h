@@ -7,8 +7,40 @@
 
 /** d = alpha * a b + beta * c, for f32, f16 or bf16, summed in f32. `a` is M x K and `b` is K x N; pass
  * `uw_transposed(b)` for one stored N x K. `c` may be absent, may broadcast to M x N and may be `d`. It is
- * not read when beta is 0, nor are `a` and `b` when alpha is 0. */
+ * not read when beta is 0, nor are `a` and `b` when alpha is 0. One or two more axes in front of `a` or `b`
+ * make a batch, and broadcast against each other. */
 UW_API uw_status uw_gemm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor c, double alpha,
                          double beta);
+
+/** What a product does to each output before it rounds it. */
+typedef enum {
+    UW_FUSED_NONE,
+    UW_FUSED_RELU,
+    UW_FUSED_GELU, /**< the exact form, with erf */
+    UW_FUSED_GELU_TANH,
+    UW_FUSED_SWISH
+} uw_fused_activation;
+
+/** The least accuracy that an f32 product may have. 16-bit products ignore it. */
+typedef enum {
+    UW_PRECISION_F32,
+    UW_PRECISION_TF32, /**< inputs may be rounded to 11 significant bits, for the tensor cores */
+    UW_PRECISION_SPLIT /**< the tensor cores may multiply high and low parts, about as accurately as f32 */
+} uw_precision;
+
+/** d = activation(alpha * a b + beta * c), and otherwise like `uw_gemm`. A bias is a `c` of N elements. */
+UW_API uw_status uw_gemm_fused(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor c,
+                               double alpha, double beta, uw_fused_activation activation,
+                               uw_precision precision);
+
+/** Solves a x = b in f32, by Gaussian elimination with partial pivoting. `a` is [..., n, n], and `b` and `x`
+ * are [..., n, k]. `x` may be `b`. `info` (i32, [...]) may be absent. It is 0, or for a singular matrix the
+ * first step, counted from 1, whose pivot was exactly zero; that matrix's `x` is all NaN. Past n = 64, or for
+ * many columns, the workspace is about the size of `a` and `b`. */
+UW_API uw_status uw_solve(uw_context *ctx, uw_tensor x, uw_tensor info, uw_tensor a, uw_tensor b);
+
+/** The inverses of the f32 matrices [..., n, n], with `info` and the workspace as in uw_solve. `x` may be
+ * `a`. */
+UW_API uw_status uw_inverse(uw_context *ctx, uw_tensor x, uw_tensor info, uw_tensor a);
 
 #endif
