@@ -154,6 +154,7 @@ static int run(int argc, char **argv) {
         if (t < outputs.count && tensors[t].dtype == UW_NO_DTYPE)
             refuse("these inputs give no %s, for -o %s", op->tensors[t].name, outputs.items[t]);
         if (t >= outputs.count && op->tensors[t].optional) tensors[t] = (uw_tensor){0};
+        tensors[t] = uw_dense(NULL, tensors[t].dtype, tensors[t].rank, tensors[t].shape); /* as files are */
     }
     compute(&s, op, tensors, call.options);
     close_session(&s);

@@ -13,3 +13,9 @@ DEVICE uint64_t load_and_acquire(const uint64_t *from) {
     asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
     return word;
 }
+
+DEVICE unsigned load_and_acquire(const unsigned *from) {
+    unsigned word;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(from) : "memory");
+    return word;
+}

@@ -7,7 +7,7 @@
 
 constexpr int COLUMN_THREADS = 256;
 constexpr int MOST_STEPS = 256; // a thread's sums stay short, and so accurate
-constexpr int MAP_STEPS = 16;   // enough to repay working out the coefficients
+constexpr int MAP_STEPS = 8;    // enough to repay working out the coefficients
 constexpr int MAP_AT_ONCE = 4;
 
 template <typename Pass> constexpr int AT_ONCE = 8 / Pass::INPUTS;

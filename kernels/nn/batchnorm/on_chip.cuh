@@ -3,31 +3,63 @@
 // blocks that have not started, and all older ones will finish and make room for them.
 #pragma once
 
-#include "device/look_back.cuh"
 #include "device/ptx/ordered.cuh"
 #include "tile.cuh"
 
-DEVICE void wait_for_channel(uint64_t *arrivals, unsigned tiles) {
-    add_and_release(arrivals, 1);
-    while (load_and_acquire(arrivals) < tiles) __nanosleep(40);
+// The counters wrap back to zero for the next launch.
+DEVICE unsigned next_ticket(unsigned *counter) {
+    __shared__ unsigned ticket;
+    if (threadIdx.x == 0) ticket = atomicInc(counter, gridDim.x - 1);
+    __syncthreads();
+    return ticket;
 }
 
-// The board has the next ticket, and then how many tiles of each channel have their summary ready.
+// Each block counts once as it arrives and once as it leaves.
+DEVICE void wait_for_channel(unsigned *counter, unsigned tiles) {
+    __threadfence();
+    atomicAdd(counter, 1);
+    while (load_and_acquire(counter) < tiles) __nanosleep(40);
+    atomicInc(counter, 2 * tiles - 1);
+}
+
+// One warp brings a later block's tile into L2, so that it will hold its shared memory for a shorter time.
+template <typename Pass> DEVICE void prefetch_tile(const Pass &pass, const tiling &t, unsigned number) {
+    constexpr int PER = PER_CHUNK<typename Pass::element>;
+    if (number >= gridDim.x) return;
+    int64_t first = (int64_t)divide(number, t.tiles) * t.slots_per_tile,
+            end = min(first + t.slots_per_tile, t.slots);
+    int64_t channel = number, per_run = t.slots_per_run.value;
+    uint64_t first_run = first;
+    divide(first_run, t.slots_per_run);
+#pragma unroll 1
+    for (int64_t run = first_run + threadIdx.x; run * per_run < end; run += WARP) {
+        int64_t start = (run * pass.channels + channel) * pass.inner & -PER;
+        int64_t from = start + max(first - run * per_run, (int64_t)0) * PER;
+        int64_t to = min(start + min(end - run * per_run, per_run) * PER, pass.count & -PER);
+#pragma unroll
+        for (auto input : pass.in)
+            if (to > from) prefetch_run(input + from, (to - from) * sizeof *input);
+    }
+}
+
+// `counters` has the next ticket, and then one for each channel.
 template <typename Pass>
 __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TILES_PER_SM))
     on_chip(const __grid_constant__ Pass pass, const __grid_constant__ tiling t, partials<Pass> all,
-            notice_board board) {
+            unsigned *counters, unsigned ahead) {
+    __shared__ coefficients by;
+    unsigned tiles = t.tiles.value;
     wait_for_earlier_kernels();
-    unsigned ticket = take_ticket(board);
+    unsigned ticket = tiles > 1 ? next_ticket(counters) : blockIdx.x;
     tile mine = tile_numbered(pass, t, ticket);
     load_tile(pass, t, mine);
+    if (threadIdx.x < WARP) prefetch_tile(pass, t, ticket + ahead);
     auto summary = summarise_tile(pass, t, mine);
-    __shared__ coefficients by;
     if (threadIdx.x < WARP) {
-        if (board.tiles > 1) {
+        if (tiles > 1) {
             if (threadIdx.x == 0) {
                 all.summaries[ticket] = summary;
-                wait_for_channel((uint64_t *)&board.words[1 + mine.channel], board.tiles);
+                wait_for_channel(&counters[1 + mine.channel], tiles);
             }
             __syncwarp();
             summary = warp_reduce<Pass::merge>(merge_share(pass, all, mine.channel, WARP));
@@ -38,27 +70,26 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TI
     store_tile(pass, t, mine, by);
 }
 
-// The board takes the place of the coefficients, which never leave the chip.
-template <typename Pass> static size_t on_chip_scratch(const uw_job *, const Pass &pass) {
-    return bytes_of_partials(pass, 1, tiling_of(pass).tiles.value);
+template <typename Pass> static size_t on_chip_scratch(const uw_job *job, const Pass &pass) {
+    int64_t tiles = tiling_of(job, pass).tiles.value;
+    return tiles > 1 ? bytes_of_partials(pass, 1, tiles) : 0;
 }
 
 template <typename Pass> static void run_on_chip(const uw_job *job, const Pass &pass) {
-    tiling t = tiling_of(pass);
-    notice_board board = {(note *)job->scratch, (unsigned)t.tiles.value};
-    if (board.tiles > 1) uw_zero(job, board.words, 1 + pass.channels);
-    launch(job, on_chip<Pass>, grid_of(pass, t), pass, t, partials_of(job, pass, 1, board.tiles), board);
+    tiling t = tiling_of(job, pass);
+    unsigned ahead = job->gpu.sms;
+    launch(job, on_chip<Pass>, grid_of(pass, t), pass, t, partials_of(job, pass, 1, t.tiles.value),
+           job->counters, ahead);
 }
 
 // A channel's blocks must all be resident at once. They may take half of the GPU, so that others load while
 // they wait.
 template <typename Pass> static const char *on_chip_objection(const uw_job *job, const Pass &pass) {
-    constexpr int OTHER_SHARED_BYTES = 2048;
     if (!pass.needs_sums || !pass.has_output) return "this job reads its input only once anyway";
-    int64_t per_sm = min((int)(job->gpu.shared_bytes / (TILE_BYTES + OTHER_SHARED_BYTES)), TILES_PER_SM - 1);
-    return (int64_t)tiling_of(pass).tiles.value <= job->gpu.sms * per_sm / 2
-               ? nullptr
-               : "a channel does not fit on chip";
+    int64_t tiles = tiling_of(job, pass).tiles.value,
+            surely_resident = job->gpu.arch < 80 ? 2 : TILES_PER_SM - 1;
+    if (tiles > 1 && pass.channels >= UW_COUNTERS) return "it has too few counters for these channels";
+    return tiles <= job->gpu.sms * surely_resident / 2 ? nullptr : "a channel does not fit on chip";
 }
 
 #define ON_CHIP_RUNG                                                                                         \

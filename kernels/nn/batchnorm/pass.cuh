@@ -80,8 +80,10 @@ DEVICE auto merge_share(const Pass &pass, const partials<Pass> &all, int64_t cha
     for (unsigned first = threadIdx.x; first < count; first += AT_ONCE * threads) {
         typename Pass::summary loaded[AT_ONCE] = {};
 #pragma unroll
-        for (unsigned n = 0, i = first; n < AT_ONCE; n++, i += threads)
-            if (i < count) loaded[n] = all.summaries[(i / run * pass.channels + channel) * run + i % run];
+        for (unsigned n = 0, i = first; n < AT_ONCE; n++, i += threads) {
+            unsigned row = i < run || i >= count ? 0 : i / run;
+            if (i < count) loaded[n] = all.summaries[(row * (pass.channels - 1) + channel) * run + i];
+        }
 #pragma unroll
         for (auto part : loaded) mine = Pass::merge(mine, part);
     }

@@ -8,9 +8,9 @@ static void describe(problem *p) {
     p->recipes[X].centre = has_flavour(p, "far")     ? 5774
                            : has_flavour(p, "spike") ? 256
                                                      : 0.5F; /* 10,000 deviations */
-    p->recipes[X].spread = has_flavour(p, "spike") ? 0 : has_flavour(p, "wide") ? 60000 : 1;
+    p->recipes[X].spread = has_flavour(p, "spike") ? 0 : has_flavour(p, "wide") ? 60000.0F : 1;
     for (int t = WEIGHT; t <= RUNNING_VAR; t++)
-        describe_vector(p, t, dtype, t == RUNNING_VAR, t == RUNNING_VAR ? 0.5F : 1);
+        describe_vector(p, t, dtype, (float)(t == RUNNING_VAR), t == RUNNING_VAR ? 0.5F : 1);
     if (!has_flavour(p, "bare")) return;
     for (int t = WEIGHT; t <= (p->options[TRAINING] != 0 ? RUNNING_VAR : BIAS); t++)
         p->tensors[t] = (uw_tensor){0};

@@ -7,7 +7,7 @@
 #include "device/strided.cuh"
 #include "pass.cuh"
 
-constexpr int TILE_THREADS = 256, TILE_BYTES = 32 * 1024, TILES_PER_SM = 6;
+constexpr int TILE_THREADS = 384, TILES_PER_SM = 4;
 
 #if __CUDA_ARCH__ >= 800
 constexpr bool HAS_ASYNC_COPIES = true;
@@ -31,14 +31,17 @@ struct tiling {
 // No tile gets from one end of such a run to the other, so longer ones may count as this long.
 constexpr int64_t LONG_RUN = 1 << 24;
 
-template <typename Pass> static tiling tiling_of(const Pass &pass) {
-    constexpr int PER = PER_CHUNK<typename Pass::element>,
-                  MOST_SLOTS = TILE_BYTES / sizeof(chunk) / Pass::INPUTS;
+// Tiles fill an SM's shared memory, unless the tensor is too small to fill the GPU that way.
+template <typename Pass> static tiling tiling_of(const uw_job *job, const Pass &pass) {
+    constexpr int PER = PER_CHUNK<typename Pass::element>, OTHER_BYTES = 1536, FEWEST_SLOTS = 1024;
+    int64_t room =
+        (job->gpu.shared_bytes / TILES_PER_SM - OTHER_BYTES) / (Pass::INPUTS * sizeof(chunk)) / WARP * WARP;
+    int64_t most_slots = min(room, max(pass.count / PER / (2 * job->gpu.sms), (int64_t)FEWEST_SLOTS));
     int64_t per_run = max(ceil_div(pass.inner + (pass.inner % PER ? PER - 1 : 0), PER), (int64_t)1);
-    int64_t slots = pass.outer * per_run, tiles = max(ceil_div(slots, MOST_SLOTS), (int64_t)1);
+    int64_t slots = pass.outer * per_run, tiles = max(ceil_div(slots, most_slots), (int64_t)1);
     tiling t = {divisor_of(tiles), divisor_of(per_run), slots};
     t.slots_per_tile = ceil_div(ceil_div(slots, tiles), WARP) * WARP;
-    t.threads = max(power_of_two_for(t.slots_per_tile / 4, TILE_THREADS), WARP);
+    t.threads = min(max(t.slots_per_tile / (4 * WARP), 1) * WARP, TILE_THREADS);
     t.slots_per_step = t.threads % per_run;
     t.step = t.threads / per_run * pass.channels * pass.inner + t.slots_per_step * PER;
     t.jump = pass.channels * pass.inner - per_run * PER;
@@ -69,26 +72,38 @@ template <typename Pass> DEVICE tile tile_numbered(const Pass &pass, const tilin
             slot == 0 ? t.run_slots : (int)min((int64_t)t.slots_per_run.value - slot, LONG_RUN - 1)};
 }
 
+template <typename T> constexpr unsigned WHOLE = sizeof(T) == 4 ? 0xf : 0xff;
+
 struct slot {
     chunk *held;
     int64_t first;   // its first element's number in the tensor
     unsigned inside; // a bit for each element that belongs to the channel
 };
 
+DEVICE void to_next_slot(const tiling &t, tile &mine) {
+    mine.start += t.step;
+    mine.slots_left -= t.slots_per_step;
+    if (mine.slots_left > 0) return;
+    mine.start += t.jump;
+    mine.slots_left += t.run_slots;
+}
+
+// Runs of whole chunks have a loop of their own, from which the compiler drops every test of `inside`.
 template <typename Pass, typename Visit>
 DEVICE void for_each_slot(const Pass &, const tiling &t, tile mine, Visit visit) {
     extern __shared__ chunk held[]; // [inputs][slots]
     constexpr int PER = PER_CHUNK<typename Pass::element>;
+    if (t.slack == 0) {
 #pragma unroll 2
-    for (int i = threadIdx.x; i < mine.slots; i += blockDim.x) {
+        for (int i = threadIdx.x; i < mine.slots; i += blockDim.x, to_next_slot(t, mine))
+            visit(slot{&held[i], mine.start, WHOLE<typename Pass::element>});
+        return;
+    }
+#pragma unroll 1
+    for (int i = threadIdx.x; i < mine.slots; i += blockDim.x, to_next_slot(t, mine)) {
         int phase = mine.start & (PER - 1), from = mine.slots_left == t.run_slots ? phase : 0;
         int to = min(mine.slots_left * PER - t.slack + phase, PER);
         if (to > from) visit(slot{&held[i], mine.start & -PER, (1u << to) - (1u << from)});
-        mine.start += t.step;
-        mine.slots_left -= t.slots_per_step;
-        if (mine.slots_left > 0) continue;
-        mine.start += t.jump;
-        mine.slots_left += t.run_slots;
     }
 }
 
@@ -100,7 +115,7 @@ template <typename Pass> DEVICE void load_tile(const Pass &pass, const tiling &t
         for (int input = 0; input < Pass::INPUTS; input++) {
             chunk *to = at.held + input * t.slots_per_tile;
             const T *from = pass.in[input] + at.first;
-            if (at.first + PER_CHUNK < T >> pass.count)
+            if (at.inside != WHOLE<T> && pass.count < at.first + PER_CHUNK<T>)
 #pragma unroll 1
                 for (int i = 0; i < PER_CHUNK<T>; i++) ((T *)to)[i] = at.inside >> i & 1 ? from[i] : T();
             else if (HAS_ASYNC_COPIES)
@@ -133,10 +148,12 @@ template <typename Pass> DEVICE auto summarise_tile(const Pass &pass, const tili
             if (at.inside >> i & 1) Pass::add(sums, x.at[i] - shift, dy.at[i]);
     });
     auto summary = warp_reduce<Pass::merge>(Pass::summarise(sums, shift, count));
-    unsigned warps = blockDim.x / WARP;
+
     if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = summary;
     __syncthreads();
-    return threadIdx.x < WARP ? warp_reduce<Pass::merge>(of_warp[threadIdx.x & (warps - 1)], warps) : summary;
+    if (threadIdx.x >= WARP) return summary;
+    return warp_reduce<Pass::merge>(threadIdx.x < blockDim.x / WARP ? of_warp[threadIdx.x]
+                                                                    : decltype(summary){});
 }
 
 template <typename Pass>

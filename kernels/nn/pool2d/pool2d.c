@@ -2,9 +2,10 @@
 
 #include "descriptor.h"
 
-extern const uw_rung uw_pool2d_direct, uw_pool2d_separable, uw_pool2d_teams;
+extern const uw_rung uw_pool2d_direct, uw_pool2d_separable, uw_pool2d_chunks, uw_pool2d_teams;
 
-static const uw_rung *const rungs[] = {&uw_pool2d_direct, &uw_pool2d_separable, &uw_pool2d_teams};
+static const uw_rung *const rungs[] = {&uw_pool2d_direct, &uw_pool2d_separable, &uw_pool2d_chunks,
+                                       &uw_pool2d_teams};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     UW_TRY(infer_pooled(&tensors[X], options, &tensors[Y]));
@@ -25,6 +26,7 @@ static const uw_rung *choose(const uw_job *job) {
         w.across.outputs == 1 || w.across.stride > w.across.taps ? w.across.taps : w.across.stride;
     bool overlaps_little = 4 * fresh_rows * fresh_columns > (int64_t)w.down.taps * w.across.taps;
     if (overlaps_little && fresh_rows * fresh_columns > LARGE_WINDOW) return &uw_pool2d_teams;
+    if (overlaps_little && uw_applies(&uw_pool2d_chunks, job)) return &uw_pool2d_chunks;
     return uw_applies(&uw_pool2d_separable, job) ? &uw_pool2d_separable : &uw_pool2d_teams;
 }
 

@@ -34,7 +34,7 @@ static inline int tile_bits_for(int64_t length, int least, int most) {
 
 // The first pass takes `batch` rows at a time in each of `lanes / width` threads.
 static inline tiling tiling_of(const uw_job *job, int width, int batch) {
-    constexpr int USUAL_BYTES = 32 * 1024, MOST_BYTES = 40 * 1024, SLAB_BYTES = 128, TILES_PER_SM = 4;
+    constexpr int USUAL_CELLS = 4096, MOST_BYTES = 40 * 1024, SLAB_BYTES = 128, TILES_PER_SM = 4;
     pool_shape shape = pool_shape_of(job, &job->tensors[X]);
     int size = uw_dtype_size(job->dtype), cell_bytes = formula_of(job) == ARGMAX ? 8 : 4;
     int64_t span = span_of(shape.down);
@@ -55,7 +55,8 @@ static inline tiling tiling_of(const uw_job *job, int width, int batch) {
     t.y_pitch = shape.across.outputs * shape.depth;
 
     int64_t tiles_across = t.slabs.value * t.strips.value;
-    int64_t room = (USUAL_BYTES >> t.lane_bits) / cell_bytes, most = (MOST_BYTES >> t.lane_bits) / cell_bytes;
+    int64_t room = USUAL_CELLS >> t.lane_bits, most = (MOST_BYTES >> t.lane_bits) / cell_bytes;
+    while (room < 8 * (span - shape.down.stride) && 2 * room <= most) room *= 2;
     int64_t in_one_batch = batch * THREADS * width >> t.lane_bits;
     while (room > max(in_one_batch, 4 * span) &&
            t.all_rows * shape.down.stride * tiles_across < room * job->gpu.sms * TILES_PER_SM)

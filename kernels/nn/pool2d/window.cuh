@@ -9,7 +9,7 @@
 // One axis of the window.
 struct pool_axis : uw_slide {
     bool counts_padding;
-    float fixed_share; // replaces 1 / count, unless it is 0
+    float fixed_share; // where all windows have the same, and otherwise 0
 };
 
 struct pool_shape {
@@ -17,19 +17,33 @@ struct pool_shape {
     int64_t images, depth;
 };
 
+static inline __host__ __device__ int64_t span_of(uw_slide axis) {
+    return (int64_t)(axis.taps - 1) * axis.dilation + 1;
+}
+
+static inline pool_axis pool_axis_of(uw_slide axis, bool counts_padding, float divisor) {
+    int64_t counted_end = axis.inputs + axis.padding * (counts_padding ? 2 : 1);
+    bool all_full = (counts_padding || axis.padding == 0) &&
+                    (axis.outputs - 1) * axis.stride + span_of(axis) <= counted_end;
+    return {axis, counts_padding, divisor ? 1 / divisor : all_full ? 1.f / axis.taps : 0};
+}
+
 // `unpooled` is x or its gradient.
 static inline pool_shape pool_shape_of(const uw_job *job, const uw_tensor *unpooled) {
     uw_window window = pool_window(unpooled->shape[1], unpooled->shape[2], job->options);
     bool counts_padding = job->options[COUNT_INCLUDE_PAD] != 0;
     float divisor = job->options[DIVISOR_OVERRIDE];
-    return {{window.down, counts_padding, divisor ? 1 / divisor : 0},
-            {window.across, counts_padding, divisor ? 1.f : 0},
-            unpooled->shape[0],
+    return {pool_axis_of(window.down, counts_padding, divisor),
+            pool_axis_of(window.across, counts_padding, divisor != 0), unpooled->shape[0],
             unpooled->shape[3]};
 }
 
-static inline __host__ __device__ int64_t span_of(uw_slide axis) {
-    return (int64_t)(axis.taps - 1) * axis.dilation + 1;
+// The most elements that a kernel may count in an image, if it looks this many strides past the last window.
+static inline double padded_image_size(const pool_shape &shape, int strides) {
+    auto reach = [=](uw_slide axis) {
+        return (double)axis.inputs + span_of(axis) + (double)strides * axis.stride;
+    };
+    return reach(shape.down) * reach(shape.across) * shape.depth;
 }
 
 // How many taps lie less than `distance` from the first one.
@@ -51,6 +65,11 @@ template <typename Index> DEVICE taps_inside<Index> taps_of(const pool_axis &axi
     int counted = axis.counts_padding ? taps_before(axis, to_end + axis.padding) : count;
     return {start + (Index)skipped * axis.dilation, count,
             axis.fixed_share ? axis.fixed_share : fast_reciprocal(counted)};
+}
+
+DEVICE float share_of(const pool_axis &axis, int output) {
+    if (axis.fixed_share) return axis.fixed_share;
+    return taps_of(axis, output).share;
 }
 
 // An offset in unsigned bytes needs one register. One in elements would be widened to two.

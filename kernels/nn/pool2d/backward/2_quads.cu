@@ -5,9 +5,11 @@
 #include "gather.cuh"
 
 constexpr int THREADS = 128, ROWS = 4;
+constexpr int NOWHERE = -2 * QUAD; // further than a quad from any index
 
 struct sharing {
     divisor depth_quads, columns, phases, bands, row_stride, column_stride;
+    int span_down, span_across;
     int64_t threads;
     bool aligned; // whole quads can be moved
 };
@@ -32,11 +34,34 @@ DEVICE int quotient_of(uint32_t number, divisor by) {
     return number;
 }
 
-// What a quad reads of one window: a value for each of its channels, or the one that all its columns share.
-template <bool DEEP, typename T> DEVICE quad<T> load_window(const T *from, bool aligned, int length) {
-    if (!DEEP) return {*from, *from, *from, *from};
-    if (aligned) return *(const quad<T> *)from;
-    return {from[0], from[min(1, length - 1)], from[min(2, length - 1)], from[length - 1]};
+// What a thread reads of one column of windows. Along a row, a quad's elements all share one value.
+struct windows {
+    quad<float> dy[ROWS];
+    quad<int64_t> indices[ROWS];
+};
+
+template <bool MAX, bool DEEP, typename T>
+DEVICE windows load_windows(const gathering<T> &g, int64_t at, const uint32_t *offsets, bool aligned,
+                            int length) {
+    windows loaded;
+    if (DEEP && aligned) {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) {
+            loaded.dy[i] = load_quad(bytes_after(g.dy + at, offsets[i] * sizeof(T)));
+            if (MAX)
+                loaded.indices[i] =
+                    *(const quad<int64_t> *)bytes_after(g.indices + at, offsets[i] * sizeof(int64_t));
+        }
+        return loaded;
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS * QUAD; i++) {
+        uint32_t offset = offsets[i / QUAD] + (DEEP ? min(i % QUAD, length - 1) : 0);
+        loaded.dy[i / QUAD].at[i % QUAD] = *bytes_after(g.dy + at, offset * sizeof(T));
+        if (MAX)
+            loaded.indices[i / QUAD].at[i % QUAD] = *bytes_after(g.indices + at, offset * sizeof(int64_t));
+    }
+    return loaded;
 }
 
 template <bool MAX, bool DEEP, typename T>
@@ -56,47 +81,37 @@ __global__ void __launch_bounds__(THREADS)
     if (thread_in_grid() >= s.threads) return;
 
     int window_row = quotient_of(mine.row + g.down.padding, s.row_stride);
-    for (int tap_row = mine.row + g.down.padding - window_row * g.down.stride; tap_row < (int)span_of(g.down);
+    for (int tap_row = mine.row + g.down.padding - window_row * g.down.stride; tap_row < s.span_down;
          tap_row += g.down.stride, window_row--) {
-        if (!is_a_tap(g.down, tap_row)) continue;
+        if (g.down.dilation > 1 && !is_a_tap(g.down, tap_row)) continue;
         uint32_t offsets[ROWS]; // a row of windows that does not exist loads the nearest one, and ignores it
         float shares[ROWS];
+        int places[ROWS];
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
             int nearest = max(min(window_row + i, window_rows - 1), 0);
             offsets[i] = nearest * pitch;
-            shares[i] = nearest != window_row + i ? 0 : MAX ? 1 : taps_of(g.down, nearest).share;
+            shares[i] = nearest == window_row + i && !MAX ? share_of(g.down, nearest) : 0;
+            places[i] = nearest == window_row + i ? first_place + i * rows_apart : NOWHERE;
         }
         int window = last_window, tap = mine.column + g.across.padding - window * g.across.stride;
 #pragma unroll 1
-        for (; window >= 0 && tap < (int)span_of(g.across); window--, tap += g.across.stride) {
-            quad<T> dy[ROWS];
-            quad<int64_t> indices[ROWS];
-            int64_t at = image_start + window * depth;
+        for (; window >= 0 && tap < s.span_across; window--, tap += g.across.stride) {
+            if (DEEP && g.across.dilation > 1 && !is_a_tap(g.across, tap)) continue;
+            windows loaded =
+                load_windows<MAX, DEEP>(g, image_start + window * depth, offsets, s.aligned, mine.length);
+            float share = MAX ? 1 : share_of(g.across, window);
 #pragma unroll
-            for (int i = 0; i < ROWS; i++) {
-                dy[i] =
-                    load_window<DEEP>(bytes_after(g.dy + at, offsets[i] * sizeof(T)), s.aligned, mine.length);
-                if (MAX)
-                    indices[i] = load_window<DEEP>(bytes_after(g.indices + at, offsets[i] * sizeof(int64_t)),
-                                                   s.aligned, mine.length);
-            }
-            float share = MAX ? 1 : taps_of(g.across, window).share;
-            bool covered[QUAD];
+            for (int w = 0; w < QUAD; w++) {
+                bool covered = MAX || DEEP || is_a_tap(g.across, tap + w);
 #pragma unroll
-            for (int w = 0; w < QUAD; w++) covered[w] = DEEP || is_a_tap(g.across, tap + w);
-            if (!MAX && DEEP && !is_a_tap(g.across, tap)) continue;
-#pragma unroll
-            for (int i = 0; i < ROWS; i++) {
-                if (shares[i] == 0) continue;
-#pragma unroll
-                for (int w = 0; w < QUAD; w++) {
+                for (int i = 0; i < ROWS; i++) {
                     if constexpr (MAX) {
-                        any_bad |= is_bad_index(indices[i].at[w], (uint32_t)(height * width));
-                        if ((int)indices[i].at[w] - (first_place + i * rows_apart) == (DEEP ? 0 : w))
-                            sums[i][w] += (float)dy[i].at[w];
-                    } else if (covered[w]) {
-                        sums[i][w] += (float)dy[i].at[w] * (shares[i] * share);
+                        any_bad |= is_bad_index(loaded.indices[i].at[w], (uint32_t)(height * width));
+                        if ((int)loaded.indices[i].at[w] - places[i] == (DEEP ? 0 : w))
+                            sums[i][w] += loaded.dy[i].at[w];
+                    } else if (covered && shares[i] != 0) {
+                        sums[i][w] += loaded.dy[i].at[w] * (shares[i] * share);
                     }
                 }
             }
@@ -124,7 +139,9 @@ static sharing sharing_of(const pool_shape &g) {
                  divisor_of(min((int64_t)g.down.stride, g.down.inputs)),
                  divisor_of(ceil_div(g.down.inputs, (int64_t)ROWS * g.down.stride)),
                  divisor_of(g.down.stride),
-                 divisor_of(g.across.stride)};
+                 divisor_of(g.across.stride),
+                 (int)span_of(g.down),
+                 (int)span_of(g.across)};
     s.threads = g.images * s.bands.value * s.phases.value * s.columns.value * s.depth_quads.value;
     return s;
 }
@@ -143,11 +160,9 @@ template <typename T> static void run(const uw_job *job) {
 
 static const char *objection(const uw_job *job) {
     pool_shape g = pool_shape_of(job, &job->tensors[DX]);
-    auto reach = [](uw_slide axis) {
-        return (double)axis.inputs + span_of(axis) + (double)ROWS * axis.stride;
-    };
-    bool fits = reach(g.down) * reach(g.across) * g.depth <= UINT32_MAX / sizeof(int64_t) &&
-                sharing_of(g).threads <= INT32_MAX;
+
+    bool fits =
+        padded_image_size(g, ROWS) <= UINT32_MAX / sizeof(int64_t) && sharing_of(g).threads <= INT32_MAX;
     return fits ? nullptr : "its coordinates have 32 bits";
 }
 
