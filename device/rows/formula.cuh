@@ -6,7 +6,7 @@
 //   INPUTS, VECTORS, OUTPUTS      how many rows it reads (1 to 3), per-column vectors (0 to 2), rows it
 //   writes summary                       up to 32 bytes, in whole words. nothing() and merge(a, b) are static
 //   begin(row)                    reads what is given per row, or just returns the row's number
-//   summarise(given, mine)        the summary of a thread's share, which for_each(mine, ...) visits
+//   summarise(given, mine)        the summary of a thread's share: see for_each, largest_of and value_in_column
 //   finish(given, all, leader)    what `write` needs. One thread per row is the leader, and saves results
 //   write(outcome, at, out)       out[i] for each output at one column
 //
