@@ -16,17 +16,22 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 
 static void arrange(uw_job *job, uw_tensor *views) { arrange_images(job, views, X + 1, X); }
 
-/* Two passes save nothing where windows lie apart, and a large one has too few outputs to keep threads busy.
- */
+/* The taps of a window that no window before it has. */
+static int64_t fresh_taps(uw_slide axis) {
+    return axis.outputs == 1 || axis.stride > axis.taps ? axis.taps : axis.stride;
+}
+
+/* Two passes save little unless windows overlap, and large windows may leave too few outputs to go round. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { LARGE_WINDOW = 32 };
+    enum { MUCH_OVERLAP = 4, LARGE_WINDOW = 32, OUTPUTS_PER_SM = 2048 };
     uw_window w = pool_window(job->tensors[X].shape[1], job->tensors[X].shape[2], job->options);
-    int64_t fresh_rows = w.down.outputs == 1 || w.down.stride > w.down.taps ? w.down.taps : w.down.stride;
-    int64_t fresh_columns =
-        w.across.outputs == 1 || w.across.stride > w.across.taps ? w.across.taps : w.across.stride;
-    bool overlaps_little = 4 * fresh_rows * fresh_columns > (int64_t)w.down.taps * w.across.taps;
-    if (overlaps_little && fresh_rows * fresh_columns > LARGE_WINDOW) return &uw_pool2d_teams;
-    if (overlaps_little && uw_applies(&uw_pool2d_chunks, job)) return &uw_pool2d_chunks;
+    int64_t fresh = fresh_taps(w.down) * fresh_taps(w.across);
+    if (MUCH_OVERLAP * fresh > (int64_t)w.down.taps * w.across.taps) {
+        bool has_plenty = uw_count(&job->tensors[Y]) >= (int64_t)job->gpu.sms * OUTPUTS_PER_SM;
+        if ((fresh <= LARGE_WINDOW || has_plenty) && uw_applies(&uw_pool2d_chunks, job))
+            return &uw_pool2d_chunks;
+        if (fresh > LARGE_WINDOW) return &uw_pool2d_teams;
+    }
     return uw_applies(&uw_pool2d_separable, job) ? &uw_pool2d_separable : &uw_pool2d_teams;
 }
 
