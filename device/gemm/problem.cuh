@@ -6,6 +6,8 @@
 
 #include "device/types.cuh"
 
+#include <upwarp.h>
+
 template <typename T> struct matrix {
     T *data;
     int64_t row_stride, column_stride;
@@ -22,17 +24,39 @@ template <typename T> struct operand {
     bool along_k;
 };
 
+// The members of a batch lie along two axes, and each tensor has a stride for each.
+struct batch_axes {
+    int64_t members = 1, inner = 1;
+    int64_t d[2] = {}, c[2] = {}, a[2] = {}, b[2] = {};
+};
+
 template <typename T> struct gemm {
     matrix<T> d, c; // d's rows are contiguous; c has no data when it is not to be read
     operand<T> a, b;
     int64_t m, n, k;
     float alpha, beta;
+    uw_fused_activation activation = UW_FUSED_NONE;
+    batch_axes batch = {};
 };
 
+// One product of a batch, as a problem of its own.
+template <typename T> DEVICE gemm<T> member_of(gemm<T> g, unsigned number) {
+    if (g.batch.members == 1) return g;
+    unsigned outer = number / (unsigned)g.batch.inner, inner = number % (unsigned)g.batch.inner;
+    auto offset = [&](const int64_t(&strides)[2]) { return outer * strides[0] + inner * strides[1]; };
+    g.d.data += offset(g.batch.d);
+    g.c.data += offset(g.batch.c);
+    g.a.data += offset(g.batch.a);
+    g.b.data += offset(g.batch.b);
+    return g;
+}
+
+template <typename T> DEVICE float scaled_plus_c(const gemm<T> &g, int64_t row, int64_t column, float sum) {
+    return g.alpha * sum + (g.c.data ? g.beta * (float)at(g.c, row, column) : 0);
+}
+
 template <typename T> DEVICE void write_output(const gemm<T> &g, int64_t row, int64_t column, float sum) {
-    if (row >= g.m || column >= g.n) return;
-    float old = g.c.data ? g.beta * (float)at(g.c, row, column) : 0;
-    at(g.d, row, column) = g.alpha * sum + old;
+    if (row < g.m && column < g.n) at(g.d, row, column) = scaled_plus_c(g, row, column, sum);
 }
 
 struct origin {

@@ -24,5 +24,6 @@ RUNG(gemm_naive) = {
     .idea = "one thread per output",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS, UW_ROWS},
+    .objection = is_not_plain,
     .launch = EACH_FLOAT(run),
 };

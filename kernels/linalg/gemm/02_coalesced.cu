@@ -24,5 +24,6 @@ RUNG(gemm_coalesced) = {
     .idea = "a warp takes neighbouring columns",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS, UW_ROWS},
+    .objection = is_not_plain,
     .launch = EACH_FLOAT(run),
 };

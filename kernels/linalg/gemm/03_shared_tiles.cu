@@ -29,5 +29,6 @@ RUNG(gemm_shared_tiles) = {
     .idea = "tiles of a and b in shared memory",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_MATRIX, UW_MATRIX},
+    .objection = is_not_plain,
     .launch = EACH_FLOAT(run),
 };

@@ -31,5 +31,6 @@ RUNG(gemm_column_per_thread) = {
     .idea = "1D register tile: 8 outputs per thread",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_MATRIX, UW_MATRIX},
+    .objection = is_not_plain,
     .launch = EACH_FLOAT(run),
 };

@@ -32,5 +32,6 @@ RUNG(gemm_square_per_thread) = {
     .idea = "2D register tile: 8x8 outputs per thread",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_MATRIX, UW_MATRIX},
+    .objection = is_not_plain,
     .launch = EACH_FLOAT(run),
 };

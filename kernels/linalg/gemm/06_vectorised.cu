@@ -44,5 +44,6 @@ RUNG(gemm_vectorised) = {
     .idea = "four floats per load and store",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, ALIGNED_MATRIX, ALIGNED_MATRIX},
+    .objection = is_not_plain,
     .launch = ONLY_F32(run),
 };

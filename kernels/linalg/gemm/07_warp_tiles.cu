@@ -9,9 +9,10 @@ template <int BM, int BN, int TM, int TN> constexpr int THREADS = BM *BN / (TM *
 
 template <bool A_ALONG_K, bool B_ALONG_K, int BM, int BN, int BK, int TM, int TN>
 __global__ void __launch_bounds__(THREADS<BM, BN, TM, TN>)
-    gemm_warp_tiles(const __grid_constant__ gemm<float> g) {
+    gemm_warp_tiles(const __grid_constant__ gemm<float> batch) {
     __shared__ alignas(16) float a[2][BK][BM + PADDING], b[2][BK][BN + PADDING];
-    origin tile = tile_in_bands(g, blockIdx.x, BM, BN, BAND);
+    gemm<float> g = member_of_block(batch, BM, BN);
+    origin tile = tile_of_block(g, BM, BN, BAND);
     bool whole = has_whole_chunks<BM>(g.a, tile.row) && has_whole_chunks<BN>(g.b, tile.column);
     int2 first = first_sum_of_thread<BN, TM, TN>();
     courier<A_ALONG_K, BM, BK, THREADS<BM, BN, TM, TN>> from_a;
@@ -47,14 +48,14 @@ __global__ void __launch_bounds__(THREADS<BM, BN, TM, TN>)
 template <int BM, int BN, int BK, int TM, int TN>
 static void run_with_tile(const uw_job *job, gemm<float> g) {
     launch(job, FOR_DIRECTIONS(g, gemm_warp_tiles, BM, BN, BK, TM, TN),
-           {count_tiles(g, BM, BN), THREADS<BM, BN, TM, TN>}, g);
+           {count_blocks(g, BM, BN), THREADS<BM, BN, TM, TN>}, g);
 }
 
 // The large tile is a third faster for each output, but may leave SMs, or much of itself, empty.
 static void run(const uw_job *job) {
     gemm<float> g = gemm_of<float>(job);
     auto outputs_per_sm = [&](int bm, int bn) {
-        return ceil_div(count_tiles(g, bm, bn), job->gpu.sms) * bm * bn;
+        return ceil_div(count_blocks(g, bm, bn), job->gpu.sms) * bm * bn;
     };
     if (3 * outputs_per_sm(128, 128) <= 4 * outputs_per_sm(64, 64))
         run_with_tile<128, 128, 16, 16, 8>(job, g);

@@ -3,6 +3,7 @@
 // since a 16-bit sum would lose its accuracy within a few hundred terms, so the CUDA cores' rate is still the
 // limit.
 #include "device/chunk.cuh"
+#include "device/gemm/fused.cuh"
 #include "gemm.cuh"
 
 constexpr int BM = 128, BN = 128, BK = 32, TM = 8, TN = 8, ACROSS = BN / TN, THREADS = BM / TM * ACROSS;
@@ -21,10 +22,11 @@ DEVICE void load_pairs(uint32_t (&tile)[BK / 2][BM + 4], const operand<T> &of, i
     }
 }
 
-template <typename T> __global__ void __launch_bounds__(THREADS) gemm_half2(gemm<T> g) {
+template <typename T> __global__ void __launch_bounds__(THREADS) gemm_half2(gemm<T> batch) {
     static_assert(BM == BN, "one loader serves both operands");
     __shared__ alignas(16) uint32_t a[BK / 2][BM + 4], b[BK / 2][BN + 4];
-    origin tile = tile_in_row_order(g, blockIdx.x, BM, BN);
+    gemm<T> g = member_of_block(batch, BM, BN);
+    origin tile = tile_of_block(g, BM, BN, 1);
     int row = threadIdx.x / ACROSS * TM, column = threadIdx.x % ACROSS;
     float sums[TM][TN] = {};
     for (int64_t first = 0; first < g.k; first += BK) {
@@ -41,12 +43,15 @@ template <typename T> __global__ void __launch_bounds__(THREADS) gemm_half2(gemm
                 }
         __syncthreads();
     }
-    write_outputs(g, {tile.row + row, tile.column + column}, ACROSS, sums);
+#pragma unroll
+    for (int i = 0; i < TM * TN; i++)
+        write_activated(g, tile.row + row + i / TN, tile.column + column + i % TN * ACROSS,
+                        sums[i / TN][i % TN]);
 }
 
 template <typename T> static void run(const uw_job *job) {
     gemm<T> g = gemm_of<T>(job);
-    gemm_half2<<<count_tiles(g, BM, BN), THREADS, 0, job->stream>>>(g);
+    gemm_half2<<<count_blocks(g, BM, BN), THREADS, 0, job->stream>>>(g);
 }
 
 RUNG(gemm_half2) = {

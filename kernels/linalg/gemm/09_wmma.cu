@@ -2,6 +2,7 @@
 // The WMMA functions are the plain way in: a warp loads 16x16 fragments, whose layout is hidden, and
 // multiplies them.
 #include "device/chunk.cuh"
+#include "device/gemm/fused.cuh"
 #include "gemm.cuh"
 
 #include <mma.h>
@@ -32,7 +33,7 @@ template <typename T> DEVICE void multiply(const gemm<T> &g) {
     static_assert(BM == BN, "one loader serves both operands");
     __shared__ alignas(32) T a[BM][PITCH], b[BN][PITCH];
     __shared__ alignas(32) float outputs[THREADS / WARP][SIDE * SIDE];
-    origin tile = tile_in_bands(g, blockIdx.x, BM, BN, 16);
+    origin tile = tile_of_block(g, BM, BN, 16);
     unsigned warp = threadIdx.x / WARP, row = warp / (BN / WN) * WM, column = warp % (BN / WN) * WN;
 
     wmma::fragment<wmma::accumulator, SIDE, SIDE, SIDE, float> sums[WM / SIDE][WN / SIDE];
@@ -64,13 +65,14 @@ template <typename T> DEVICE void multiply(const gemm<T> &g) {
         __syncwarp();
 #pragma unroll 1
         for (unsigned e = threadIdx.x % WARP; e < SIDE * SIDE; e += WARP)
-            write_output(g, tile.row + row + i * SIDE + e / SIDE, tile.column + column + j * SIDE + e % SIDE,
-                         outputs[warp][e]);
+            write_activated(g, tile.row + row + i * SIDE + e / SIDE,
+                            tile.column + column + j * SIDE + e % SIDE, outputs[warp][e]);
         __syncwarp();
     }
 }
 
-template <typename T> __global__ void __launch_bounds__(THREADS, 2) gemm_wmma(gemm<T> g) {
+template <typename T> __global__ void __launch_bounds__(THREADS, 2) gemm_wmma(gemm<T> batch) {
+    [[maybe_unused]] gemm<T> g = member_of_block(batch, BM, BN);
     if constexpr (IS_BF16<T>)
         SINCE_SM80(multiply(g));
     else
@@ -79,7 +81,7 @@ template <typename T> __global__ void __launch_bounds__(THREADS, 2) gemm_wmma(ge
 
 template <typename T> static void run(const uw_job *job) {
     gemm<T> g = gemm_of<T>(job);
-    gemm_wmma<<<count_tiles(g, BM, BN), THREADS, 0, job->stream>>>(g);
+    gemm_wmma<<<count_blocks(g, BM, BN), THREADS, 0, job->stream>>>(g);
 }
 
 static const char *objection(const uw_job *job) {

@@ -3,6 +3,7 @@
 // with no padding and no bank conflict, and the sums can go straight to d.
 #include "device/chunk.cuh"
 #include "device/gemm/fragments.cuh"
+#include "device/gemm/fused.cuh"
 #include "device/gemm/mma_stages.cuh"
 #include "gemm.cuh"
 
@@ -38,8 +39,9 @@ DEVICE void request_tile(uint32_t to, const operand<T> &of, int64_t outer, int64
 }
 
 template <bool A_ALONG_K, bool B_ALONG_K, typename T>
-__global__ void __launch_bounds__(THREADS, 2) gemm_mma(const __grid_constant__ gemm<T> g) {
-    origin tile = tile_in_bands(g, blockIdx.x, BM, BN, 16);
+__global__ void __launch_bounds__(THREADS, 2) gemm_mma(const __grid_constant__ gemm<T> batch) {
+    gemm<T> g = member_of_block(batch, BM, BN);
+    origin tile = tile_of_block(g, BM, BN, 16);
     wait_for_earlier_kernels();
     float sums[WM / 16][WN / 8][4] = {};
     multiply_in_stages<A_ALONG_K, B_ALONG_K, T>(sums, g.k, [&](uint32_t a, uint32_t b, int64_t k) {
@@ -52,13 +54,18 @@ __global__ void __launch_bounds__(THREADS, 2) gemm_mma(const __grid_constant__ g
     for (int i = 0; i < WM / 16; i++) {
         origin band = {tile.row + corner.row + 16 * i, tile.column + corner.column};
         scale_and_add_c(g, band, sums[i]);
+        if (g.activation) {
+#pragma unroll
+            for (int j = 0; j < WN / 2; j++)
+                sums[i][j / 4][j % 4] = activate_one<T>(g.activation, sums[i][j / 4][j % 4]);
+        }
         store_band(g, band, sums[i]);
     }
 }
 
 template <typename T> static void run(const uw_job *job) {
     gemm<T> g = gemm_of<T>(job);
-    launch(job, FOR_DIRECTIONS(g, gemm_mma, T), {count_tiles(g, BM, BN), THREADS, SHARED_BYTES}, g);
+    launch(job, FOR_DIRECTIONS(g, gemm_mma, T), {count_blocks(g, BM, BN), THREADS, SHARED_BYTES}, g);
 }
 
 RUNG(gemm_mma) = {

@@ -47,6 +47,6 @@ RUNG(gemm_tma_wgmma) = {
     .architectures = UW_SM90,
     .shared_bytes = SHARED_BYTES,
     .layouts = {UW_ROWS, ALIGNED_MATRIX, ALIGNED_MATRIX},
-    .objection = cannot_be_mapped,
+    .objection = is_not_plain_or_mappable,
     .launch = EACH_HALF(run),
 };

@@ -27,19 +27,19 @@ def gemm(
     `transpose_a` and `transpose_b` use `mat1` and `mat2` transposed, as a transposed view would. `input` is
     not read when `beta` is 0. The next two are its shorthands.
     """
-    return call("gemm", mat1, mat2, input, alpha, beta, transpose_a, transpose_b, rung)
+    return call("gemm", mat1, mat2, input, alpha, beta, transpose_a, transpose_b, "none", "f32", rung)
 
 
 def mm(input: Array, mat2: Array, *, rung: str | None = None) -> Array:
     """The product of two matrices. Like `torch.mm`; differentiable."""
-    return call("gemm", input, mat2, None, 1.0, 1.0, False, False, rung)
+    return call("gemm", input, mat2, None, 1.0, 1.0, False, False, "none", "f32", rung)
 
 
 def addmm(
     input: Array, mat1: Array, mat2: Array, *, beta: float = 1.0, alpha: float = 1.0, rung: str | None = None
 ) -> Array:
     """`beta * input + alpha * mat1 @ mat2`. Like `torch.addmm`; differentiable."""
-    return call("gemm", mat1, mat2, input, alpha, beta, False, False, rung)
+    return call("gemm", mat1, mat2, input, alpha, beta, False, False, "none", "f32", rung)
 
 
 @shapes_of("gemm")
@@ -49,7 +49,7 @@ def _shapes(a: Tensor, b: Tensor, c: object, *, transpose_a: bool, transpose_b: 
 
 @gradients_of("gemm", saving=("a", "b"))
 def _gradients(
-    ctx: Context, grad: Tensor, *, alpha: float, beta: float, transpose_a: bool, transpose_b: bool
+    ctx: Context, grad: Tensor, *, alpha: float, beta: float, transpose_a: bool, transpose_b: bool, **_: object
 ) -> Gradients:
     def product(left: Tensor, right: Tensor, flip: bool) -> Tensor:
         return gemm(right.mT, left.mT, alpha=alpha) if flip else gemm(left, right, alpha=alpha)

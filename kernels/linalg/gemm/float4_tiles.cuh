@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/chunk.cuh"
+#include "device/gemm/fused.cuh"
 #include "device/gemm/warp_tiles.cuh"
 #include "gemm.cuh"
 
@@ -88,6 +89,10 @@ DEVICE void write_runs(const gemm<float> &g, origin first, float (&sums)[TM][TN]
             for (int j = 0; j < TN; j++)
                 if (int column = j / 4 * COLUMN_SPACING + j % 4; column < columns)
                     sums[i][j] += g.beta * c[column * g.c.column_stride];
+        }
+        if (g.activation) {
+#pragma unroll
+            for (int j = 0; j < TN; j++) sums[i][j] = activate_one<float>(g.activation, sums[i][j]);
         }
         float *d = g.d.data + row * g.d.row_stride + first.column;
         if (phase_of(d) == 0 && (TN / 4 - 1) * COLUMN_SPACING + 4 <= columns) {

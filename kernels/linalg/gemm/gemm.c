@@ -28,19 +28,33 @@ static uw_tensor as_used(uw_tensor stored, double transpose) {
     return transpose != 0 ? uw_transposed(stored) : stored;
 }
 
+/* The length of an axis counted from the end, where -1 is the last. Axes that a tensor lacks are 1 long. */
+static int64_t length_of(const uw_tensor *tensor, int axis) {
+    return tensor->rank + axis < 0 ? 1 : tensor->shape[tensor->rank + axis];
+}
+
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_op *op = &uw_gemm_op.about;
     for (int t = A; t <= B; t++)
-        if (tensors[t].rank != 2)
-            return uw_invalid("%s has shape %s; expected a matrix", op->tensors[t].name,
-                              uw_shape_words(&tensors[t]).text);
+        if (tensors[t].rank < 2 || tensors[t].rank > 2 + BATCH_AXES)
+            return uw_invalid("%s has shape %s; expected a matrix, or a batch of them along one or two axes",
+                              op->tensors[t].name, uw_shape_words(&tensors[t]).text);
     UW_TRY(uw_check_same_dtype(op, tensors, B, A));
     uw_tensor a = as_used(tensors[A], options[TRANSPOSE_A]), b = as_used(tensors[B], options[TRANSPOSE_B]);
-    if (a.shape[1] != b.shape[0])
+    if (length_of(&a, -1) != length_of(&b, -2))
         return uw_invalid("b has shape %s; expected %" PRId64 " %s, since a has shape %s",
-                          uw_shape_words(&tensors[B]).text, a.shape[1],
+                          uw_shape_words(&tensors[B]).text, length_of(&a, -1),
                           options[TRANSPOSE_B] != 0 ? "columns" : "rows", uw_shape_words(&tensors[A]).text);
-    tensors[D] = uw_matrix(NULL, a.dtype, a.shape[0], b.shape[1]);
+    int64_t shape[] = {1, 1, length_of(&a, -2), length_of(&b, -1)};
+    for (int i = 0; i < BATCH_AXES; i++) {
+        int64_t of_a = length_of(&a, i - UW_LENGTH(shape)), of_b = length_of(&b, i - UW_LENGTH(shape));
+        if (of_a != of_b && of_a != 1 && of_b != 1)
+            return uw_invalid("b has shape %s; expected a batch that broadcasts with that of a, %s",
+                              uw_shape_words(&tensors[B]).text, uw_shape_words(&tensors[A]).text);
+        shape[i] = of_a == 1 ? of_b : of_a;
+    }
+    int rank = a.rank > b.rank ? a.rank : b.rank;
+    tensors[D] = uw_dense(NULL, a.dtype, rank, shape + UW_LENGTH(shape) - rank);
 
     uw_tensor c = tensors[C];
     if (c.dtype == UW_NO_DTYPE) return UW_OK;
@@ -50,49 +64,81 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
                       uw_shape_words(&tensors[D]).text);
 }
 
+static void add_batch_axes(uw_tensor *view) {
+    uw_tensor like = {.rank = 2 + BATCH_AXES};
+    for (int i = 0; i < like.rank; i++) like.shape[i] = length_of(view, i - like.rank);
+    uw_broadcast(view, &like);
+}
+
+/* A batch that shares one b is one tall product, if the rows of the other tensors run on from member to
+ * member. Returns false if this is no such batch. */
+static bool stack_members(uw_tensor *stacked, const uw_tensor *views) {
+    for (int i = 0; i < BATCH_AXES; i++)
+        if (views[B].shape[i] != 1 || views[A].shape[i] != views[D].shape[i]) return false;
+    for (int t = D; t <= C; t++) {
+        bool is_absent = views[t].dtype == UW_NO_DTYPE;
+        stacked[t] = is_absent ? views[t] : uw_fold(&views[t], 2, (int[]){BATCH_AXES + 1, 1});
+        if (views[t].data && !stacked[t].data) return false;
+    }
+    return true;
+}
+
 static void arrange(uw_job *job, uw_tensor *views) {
     views[A] = as_used(views[A], job->options[TRANSPOSE_A]);
     views[B] = as_used(views[B], job->options[TRANSPOSE_B]);
-    if (job->options[ALPHA] == 0) views[A].shape[1] = views[B].shape[0] = 0;
+    for (int t = D; t <= B; t++) add_batch_axes(&views[t]);
+    for (int t = A; t <= B; t++) {
+        for (int i = 0; i < BATCH_AXES; i++)
+            if (views[t].strides[i] == 0) views[t].shape[i] = 1;
+        if (job->options[ALPHA] == 0) views[t].shape[t == A ? BATCH_AXES + 1 : BATCH_AXES] = 0;
+    }
     if (job->options[BETA] == 0) views[C] = (uw_tensor){0};
     uw_broadcast(&views[C], &views[D]);
 
     /* A d that is stored by columns is the row-major product of the transposes, in the other order. */
-    if (!uw_has_layout(&views[D], UW_ROWS) && uw_has_layout(&views[D], UW_COLUMNS)) {
+    if (!uw_has_layout(&views[D], UW_ROWS) && uw_has_layout(&views[D], UW_COLUMNS) &&
+        length_of(&views[D], -2) > 1) {
         uw_tensor a = views[A];
         views[A] = views[B];
         views[B] = a;
         for (int t = D; t <= C; t++) views[t] = uw_transposed(views[t]);
     }
-    for (int t = D; t <= C; t++) job->tensors[t] = views[t];
+    if (!stack_members(job->tensors, views))
+        for (int t = D; t <= C; t++) job->tensors[t] = views[t];
 }
 
 static const uw_rung *choose(const uw_job *job) {
     static const uw_rung *const best_first[] = {&uw_gemm_persistent, &uw_gemm_mma, &uw_gemm_wmma,
                                                 &uw_gemm_warp_tiles};
-    if (job->tensors[A].shape[1] == 0) return &uw_gemm_shared_tiles;
     for (int i = 0; i < UW_LENGTH(best_first); i++)
         if (uw_applies(best_first[i], job)) return best_first[i];
     return &uw_gemm_half2;
 }
 
+static const char *const activations[] = {"none", "relu", "gelu", "gelu_tanh", "swish", NULL};
+static const char *const precisions[] = {"f32", "tf32", "split", NULL};
+
 const uw_op_definition uw_gemm_op = {
     .about = {.name = "gemm",
               .family = "linalg",
-              .doc = "d = alpha * a b + beta * c",
+              .doc = "d = activation(alpha * a b + beta * c)",
               .dtypes = UW_FLOATS,
               .output_count = 1,
               .tensor_count = 4,
-              .tensors = {[D] = {"d", "[M, N]"},
-                          [A] = {"a", "[M, K]"},
-                          [B] = {"b", "[K, N]"},
-                          [C] = {"c", "a shape that broadcasts to [M, N]", .optional = true,
+              .tensors = {[D] = {"d", "[..., M, N]"},
+                          [A] = {"a", "[..., M, K], with up to two batch axes"},
+                          [B] = {"b", "[..., K, N], with batch axes that broadcast with a's"},
+                          [C] = {"c", "a shape that broadcasts to d's, such as a bias [N]", .optional = true,
                                  .in_place = true}},
-              .option_count = 4,
+              .option_count = 6,
               .options = {[ALPHA] = {"alpha", "scales the product", UW_OPTION_REAL, 1},
                           [BETA] = {"beta", "scales c", UW_OPTION_REAL, 1},
                           [TRANSPOSE_A] = {"transpose_a", "a is given as [K, M]", UW_OPTION_FLAG, 0},
-                          [TRANSPOSE_B] = {"transpose_b", "b is given as [N, K]", UW_OPTION_FLAG, 0}},
+                          [TRANSPOSE_B] = {"transpose_b", "b is given as [N, K]", UW_OPTION_FLAG, 0},
+                          [ACTIVATION] = {"activation", "applied to each output before it is rounded",
+                                          UW_OPTION_CHOICE, UW_FUSED_NONE, .choices = activations},
+                          [PRECISION] = {"precision", "the least accuracy that an f32 product may have",
+                                         UW_OPTION_CHOICE, UW_PRECISION_F32, .choices = precisions}},
               .rung_count = UW_LENGTH(rungs)},
     .rungs = rungs,
     .infer = infer,
@@ -100,8 +146,13 @@ const uw_op_definition uw_gemm_op = {
     .choose = choose,
 };
 
+uw_status uw_gemm_fused(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor c, double alpha,
+                        double beta, uw_fused_activation activation, uw_precision precision) {
+    double options[] = {[ALPHA] = alpha, [BETA] = beta, [ACTIVATION] = activation, [PRECISION] = precision};
+    return uw_call(ctx, &uw_gemm_op.about, (uw_tensor[]){d, a, b, c}, options);
+}
+
 uw_status uw_gemm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor c, double alpha,
                   double beta) {
-    double options[] = {[ALPHA] = alpha, [BETA] = beta, [TRANSPOSE_A] = 0, [TRANSPOSE_B] = 0};
-    return uw_call(ctx, &uw_gemm_op.about, (uw_tensor[]){d, a, b, c}, options);
+    return uw_gemm_fused(ctx, d, a, b, c, alpha, beta, UW_FUSED_NONE, UW_PRECISION_F32);
 }

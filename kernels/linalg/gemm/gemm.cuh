@@ -9,7 +9,8 @@
 static inline bool runs_along_k(const uw_job *job, int input, unsigned layout) {
     unsigned k_contiguous = input == A ? UW_ROWS : UW_COLUMNS, aligned = layout & UW_ALIGNED;
     if ((layout & ~UW_ALIGNED) != UW_MATRIX) return (layout & ~UW_ALIGNED) == k_contiguous;
-    return uw_has_layout(&job->tensors[input], k_contiguous | aligned);
+    uw_tensor k_by_outer = input == A ? uw_transposed(job->tensors[A]) : job->tensors[B];
+    return uw_has_layout(&k_by_outer, UW_COLUMNS | aligned);
 }
 
 // An input with its contiguous axis last.
@@ -17,27 +18,59 @@ static inline uw_tensor as_rows(const uw_job *job, int input, bool along_k) {
     return along_k == (input == A) ? job->tensors[input] : uw_transposed(job->tensors[input]);
 }
 
+// The first matrix of a batch.
+static inline uw_tensor first_member(const uw_tensor &t) {
+    if (t.rank <= 2) return t;
+    return {t.data, t.dtype, 2, {t.shape[2], t.shape[3]}, {t.strides[2], t.strides[3]}};
+}
+
 template <typename T> static operand<T> operand_of(const uw_job *job, int input, unsigned layout) {
     bool along_k = runs_along_k(job, input, layout);
-    uw_tensor rows = as_rows(job, input, along_k);
+    uw_tensor rows = first_member(as_rows(job, input, along_k));
     return {data<T>(job, input), rows.shape[!along_k], uw_rows_of(&rows).pitch, along_k};
 }
 
 template <typename T> static matrix<T> matrix_of(const uw_job *job, int tensor) {
-    return {data<T>(job, tensor), job->tensors[tensor].strides[0], job->tensors[tensor].strides[1]};
+    uw_tensor first = first_member(job->tensors[tensor]);
+    return {data<T>(job, tensor), first.strides[0], first.strides[1]};
+}
+
+static inline bool is_batch(const uw_job *job) { return job->tensors[D].rank > 2; }
+
+static inline batch_axes batch_of(const uw_job *job) {
+    if (!is_batch(job)) return {};
+    const uw_tensor *t = job->tensors;
+    batch_axes batch = {t[D].shape[0] * t[D].shape[1], t[D].shape[1]};
+    for (int i = 0; i < BATCH_AXES; i++) {
+        auto stride = [&](int of) { return t[of].data && t[of].shape[i] > 1 ? t[of].strides[i] : 0; };
+        batch.d[i] = stride(D);
+        batch.c[i] = stride(C);
+        batch.a[i] = stride(A);
+        batch.b[i] = stride(B);
+    }
+    return batch;
 }
 
 template <typename T> static gemm<T> gemm_of(const uw_job *job) {
     const unsigned *layouts = job->rung->layouts;
+    uw_tensor d = first_member(job->tensors[D]);
     return {matrix_of<T>(job, D),
             matrix_of<T>(job, C),
             operand_of<T>(job, A, layouts[A]),
             operand_of<T>(job, B, layouts[B]),
-            job->tensors[D].shape[0],
-            job->tensors[D].shape[1],
-            job->tensors[A].shape[1],
+            d.shape[0],
+            d.shape[1],
+            first_member(job->tensors[A]).shape[1],
             (float)job->options[ALPHA],
-            (float)job->options[BETA]};
+            (float)job->options[BETA],
+            (uw_fused_activation)job->options[ACTIVATION],
+            batch_of(job)};
+}
+
+// The objection of the rungs that only teach.
+static inline const char *is_not_plain(const uw_job *job) {
+    if (is_batch(job)) return "it takes one product at a time";
+    return job->options[ACTIVATION] != 0 ? "it fuses no activation" : nullptr;
 }
 
 // The instance of a kernel template for the way that this problem's operands run.

@@ -4,16 +4,32 @@
 
 enum { M, N, K };
 
+/* A problem's shape ends with M, N and K. Any lengths before those are the batch. */
+static int batch_rank(const problem *p) { return p->rank - 3; }
+static int64_t size_of(const problem *p, int which) { return p->shape[batch_rank(p) + which]; }
+
 static uw_tensor stored(const problem *p, int rows, int columns, double transpose) {
-    return uw_matrix(NULL, p->dtype, p->shape[transpose != 0 ? columns : rows],
-                     p->shape[transpose != 0 ? rows : columns]);
+    int64_t shape[UW_MAX_RANK];
+    memcpy(shape, p->shape, sizeof shape);
+    shape[batch_rank(p)] = size_of(p, transpose != 0 ? columns : rows);
+    shape[batch_rank(p) + 1] = size_of(p, transpose != 0 ? rows : columns);
+    return uw_dense(NULL, p->dtype, batch_rank(p) + 2, shape);
+}
+
+/* Makes the members along one axis of the batch share an input. */
+static void share(problem *p, int tensor, int axis) {
+    uw_tensor all = p->tensors[tensor];
+    all.shape[axis] = 1;
+    p->tensors[tensor] = uw_dense(NULL, all.dtype, all.rank, all.shape);
 }
 
 static void describe(problem *p) {
     p->tensors[A] = stored(p, M, K, p->options[TRANSPOSE_A]);
     p->tensors[B] = stored(p, K, N, p->options[TRANSPOSE_B]);
     if (p->options[BETA] != 1 || p->in_place) p->tensors[C] = stored(p, M, N, false);
-    if (has_flavour(p, "bias")) p->tensors[C] = uw_vector(NULL, p->dtype, p->shape[N]);
+    if (has_flavour(p, "shared_b") || has_flavour(p, "crossed")) share(p, B, 0);
+    if (has_flavour(p, "crossed")) share(p, A, 1);
+    if (has_flavour(p, "bias")) p->tensors[C] = uw_vector(NULL, p->dtype, size_of(p, N));
     if (has_flavour(p, "nan_c")) p->recipes[C].centre = NAN;
     if (has_flavour(p, "nan_a")) p->recipes[A].centre = NAN;
     if (has_flavour(p, "large")) p->recipes[A].spread = p->recipes[B].spread = 300; /* products pass 65504 */
@@ -25,13 +41,35 @@ static void plant(problem *p) {
     plant_values(p, B, 0, 1, NAN);
 }
 
+/* The line along K that an output reads from a or b. `outer` is the output's row or column. */
+static line line_along_k(const problem *p, int tensor, const int64_t *index, int64_t outer, bool k_is_last) {
+    int64_t own[UW_MAX_RANK];
+    int rank = p->tensors[tensor].rank;
+    for (int i = 0; i < rank; i++) own[i] = i >= rank - 2 ? outer : index[i] % p->tensors[tensor].shape[i];
+    return line_through(p, tensor, own, rank - 2 + k_is_last);
+}
+
+/* No activation here is steeper than STEEPEST, and each is accurate to a small part of the output's rounding.
+ */
+static expectation activated(const problem *p, expectation before) {
+    const double STEEPEST = 1.13, PI = 3.14159265358979323846, accuracy = p->dtype == UW_F32 ? 2e-6 : 1e-4;
+    double x = before.value, gate;
+    switch ((uw_fused_activation)p->options[ACTIVATION]) {
+    case UW_FUSED_RELU: gate = x > 0; break;
+    case UW_FUSED_GELU: gate = erfc(-x / sqrt(2)) / 2; break;
+    case UW_FUSED_GELU_TANH: gate = 1 / (1 + exp(-2 * sqrt(2 / PI) * (x + 0.044715 * x * x * x))); break;
+    case UW_FUSED_SWISH: gate = 1 / (1 + exp(-x)); break;
+    default: return before;
+    }
+    return (expectation){x * gate, STEEPEST * before.slack + accuracy * fabs(x * gate)};
+}
+
 /* Rounding errors add up like a random walk. Tensor cores truncate instead, so theirs can all lean one way.
  */
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     (void)memos;
-    int k_of_a = p->options[TRANSPOSE_A] == 0, k_of_b = p->options[TRANSPOSE_B] != 0;
-    line row = line_through(p, A, (int64_t[]){index[0], index[0]}, k_of_a);
-    line column = line_through(p, B, (int64_t[]){index[1], index[1]}, k_of_b);
+    line row = line_along_k(p, A, index, index[batch_rank(p)], p->options[TRANSPOSE_A] == 0);
+    line column = line_along_k(p, B, index, index[batch_rank(p) + 1], p->options[TRANSPOSE_B] != 0);
     double sum = 0, squares = 0, alpha = p->options[ALPHA], beta = p->options[BETA], k = (double)row.length;
     for (int64_t i = 0; alpha != 0 && i < row.length; i++) {
         double product = value_on(row, i) * value_on(column, i);
@@ -40,13 +78,12 @@ static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     }
     double old = beta != 0 && p->tensors[C].dtype != UW_NO_DTYPE ? beta * broadcast_value(p, C, index) : 0;
     double roundings = 4 + 3 * sqrt(k) + (p->dtype == UW_F32 ? 0 : 16 + k / 4);
-    return (expectation){alpha * sum + old,
-                         F32_ROUNDING *
-                             (roundings * fabs(alpha) * (sqrt(squares) + fabs(sum)) + 3 * fabs(old))};
+    double slack = F32_ROUNDING * (roundings * fabs(alpha) * (sqrt(squares) + fabs(sum)) + 3 * fabs(old));
+    return activated(p, (expectation){alpha * sum + old, slack});
 }
 
 static cost cost_of(const problem *p) {
-    return (cost){2 * (double)uw_count(&p->tensors[D]) * (double)p->shape[K], 2 * (double)p->shape[K]};
+    return (cost){2 * (double)uw_count(&p->tensors[D]) * (double)size_of(p, K), 2 * (double)size_of(p, K)};
 }
 
 static const case_line cases[] = {
@@ -72,6 +109,12 @@ static const case_line cases[] = {
     {"17x40x9", "transpose_a=* transpose_b=*", .flavour = "special", .dtypes = F32 | F16},
     {"17x40x90", "alpha=0.001", .flavour = "large", .dtypes = F16},
     {"17x40x90", .flavour = "large", .dtypes = F16},
+    {"17x40x9", "activation=*", .flavour = "bias"},
+    {"3x20x24x40", "transpose_a=* transpose_b=*"},
+    {"2x3x9x16x24", "alpha=1.5 beta=-2 activation=gelu", .dtypes = BF16, .every_view = true},
+    {"2x3x9x7x5", "transpose_b=* beta=2", .flavour = "crossed"},
+    {"3x9x7x5", "transpose_a=* beta=2", .flavour = "shared_b"},
+    {"0..2x3x5x0..1", "activation=swish", .flavour = "bias", .dtypes = F32 | F16},
     {"30000x64x64", .tier = LARGE},
     {"2100000x3x5", .tier = LARGE},
     {"3x2100000x5", .tier = LARGE},
@@ -92,7 +135,7 @@ static const case_line cases[] = {
 const spec gemm_spec = {
     .shape_form = "MxNxK",
     .least_rank = 3,
-    .most_rank = 3,
+    .most_rank = 3 + BATCH_AXES,
     .gpu_shape = "4096x4096x4096",
     .simulator_shape = "256x256x128",
     .options_for_halves = "transpose_b=1", /* as a linear layer stores its weights */

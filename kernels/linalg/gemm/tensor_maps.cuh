@@ -10,5 +10,9 @@ template <typename T> static operand_maps maps_of(const uw_job *job, const gemm<
 }
 
 static inline const char *cannot_be_mapped(const uw_job *job) {
-    return job->tensors[A].shape[1] == 0 ? "a tensor map cannot be empty" : uw_too_big_for_tensor_maps(job);
+    return uw_count(&job->tensors[A]) == 0 ? "a tensor map cannot be empty" : uw_too_big_for_tensor_maps(job);
+}
+
+static inline const char *is_not_plain_or_mappable(const uw_job *job) {
+    return is_not_plain(job) ? is_not_plain(job) : cannot_be_mapped(job);
 }
