@@ -34,9 +34,9 @@ UW_API uw_status uw_gemm_fused(uw_context *ctx, uw_tensor d, uw_tensor a, uw_ten
                                uw_precision precision);
 
 /** Solves a x = b in f32, by Gaussian elimination with partial pivoting. `a` is [..., n, n], and `b` and `x`
- * are [..., n, k]. `x` may be `b`. `info` (i32, [...]) may be absent. It is 0, or for a singular matrix the
- * first step, counted from 1, whose pivot was exactly zero; that matrix's `x` is all NaN. Past n = 64, or for
- * many columns, the workspace is about the size of `a` and `b`. */
+ * are [..., n, k] or [..., n]. `x` may be `b`. `info` (i32, [...]) may be absent. It is 0, or for a singular
+ * matrix the first step, counted from 1, whose pivot was exactly zero; that matrix's `x` is all NaN. Past n =
+ * 64, or for many columns, the workspace is about the size of `a` and `b`. */
 UW_API uw_status uw_solve(uw_context *ctx, uw_tensor x, uw_tensor info, uw_tensor a, uw_tensor b);
 
 /** The inverses of the f32 matrices [..., n, n], with `info` and the workspace as in uw_solve. `x` may be
