@@ -33,7 +33,7 @@ static const case_line cases[] = {
     {"5x200", .flavour = "singular", .tier = LARGE},
     {"3x513", .flavour = "ill_conditioned", .tier = LARGE},
     {"1x2100", .tier = LARGE},
-    {"536870913x2", .flavour = "no_info", .views = "dense,dense,repeated", .tier = HUGE},
+    {"536870913x2", .flavour = "no_info", .tier = HUGE},
     {"65536x8", .tier = SCOREBOARD, .label = "f32 65536x8x8"},
     {"16384x32", .tier = SCOREBOARD, .label = "f32 16384x32x32"},
     {"1x2048", .tier = SCOREBOARD, .label = "f32 1x2048x2048"},

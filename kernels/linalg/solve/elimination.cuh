@@ -58,6 +58,10 @@ template <task WHAT> __global__ void eliminate_plainly(systems s, float *copies)
     if (s.info && me == 0) s.info[matrix] = info;
 }
 
+static inline const char *unless_one_block_will_do(const uw_job *job) {
+    return job->tensors[A].shape[1] > 512 ? "past 512 rows, one block would take seconds" : nullptr;
+}
+
 static inline size_t bytes_of_copies(const uw_job *job) {
     return (uw_count(&job->tensors[A]) + uw_count(&job->tensors[X])) * sizeof(float);
 }

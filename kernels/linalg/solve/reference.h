@@ -17,6 +17,7 @@ static inline void describe_a(problem *p, uw_tensor a) {
     if (has_flavour(p, "ill_conditioned")) p->recipes[A].centre = 100;
     p->unwanted = (unsigned)(has_flavour(p, "no_info") || p->rank == 1) << INFO;
     p->too_big_to_verify = p->tier == HUGE;
+    if (p->tier == HUGE) p->in_place = p->op->tensor_count - 1; /* which saves gigabytes */
 }
 
 /* These flavours have at least five matrices. */

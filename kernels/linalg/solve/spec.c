@@ -41,6 +41,7 @@ static const case_line cases[] = {
     {"1x10x100000", .tier = LARGE},
     {"1x2100x3", .tier = LARGE},
     {"536870913x2x1", .flavour = "no_info", .tier = HUGE},
+    {"16384x32x1", .tier = SCOREBOARD},
     {"1x2048x16", .tier = SCOREBOARD},
     {NULL},
 };
