@@ -29,9 +29,15 @@ struct registers_rung {
 template <typename F>
 constexpr bool IS_LIGHT = F::INPUTS == 1 && F::VECTORS == 0 && sizeof(F().begin(0)) <= sizeof(int64_t);
 
+#if __CUDA_ARCH__ >= 800
 template <typename F>
-__global__ void __launch_bounds__(registers_rung::MOST_THREADS,
-                                  blocks_that_fit(registers_rung::MOST_THREADS, IS_LIGHT<F> ? 3 : 2))
+constexpr int RESIDENT_BLOCKS = blocks_that_fit(registers_rung::MOST_THREADS, IS_LIGHT<F> ? 3 : 2);
+#else // comparing halves takes more registers there
+template <typename F> constexpr int RESIDENT_BLOCKS = 1;
+#endif
+
+template <typename F>
+__global__ void __launch_bounds__(registers_rung::MOST_THREADS, RESIDENT_BLOCKS<F>)
     rows_in_registers(operands_of<F> rows, F formula, int log_threads) {
     constexpr int CHUNKS = registers_rung::chunks(F::INPUTS, LOADS_LAST_INPUT<F>),
                   AHEAD = registers_rung::ROWS_AHEAD;
