@@ -28,6 +28,8 @@ DTYPES = {
     "f32": torch.float32,
     "f16": torch.float16,
     "bf16": torch.bfloat16,
+    "e4m3": torch.float8_e4m3fn,
+    "e5m2": torch.float8_e5m2,
     "i32": torch.int32,
     "i64": torch.int64,
     "u8": torch.uint8,
@@ -75,7 +77,8 @@ def draw(about: dict[str, Any]) -> torch.Tensor:
         return steps.mul_(about["step"]).add_(about["low"]).to(dtype)
     if dtype.is_floating_point:
         low, high = about["centre"] - about["spread"], about["centre"] + about["spread"]
-        return torch.empty(shape, dtype=dtype, device="cuda").uniform_(low, high)
+        drawn_as = torch.float16 if dtype.itemsize == 1 else dtype
+        return torch.empty(shape, dtype=drawn_as, device="cuda").uniform_(low, high).to(dtype)
     return torch.randint(2 if dtype == torch.bool else 2**32, shape, device="cuda").to(dtype)
 
 

@@ -162,7 +162,8 @@ static int run(int argc, char **argv) {
     for (int t = 0; t < op->output_count; t++) {
         int counter = op->tensors[t].counted_by;
         if (counter) tensors[t].shape[0] = *(const int64_t *)tensors[counter].data;
-        if (t < outputs.count && tensors[t].dtype == UW_BF16) convert(outputs.items[t], &tensors[t], UW_F32);
+        if (t < outputs.count && (tensors[t].dtype == UW_BF16 || is_fp8(tensors[t].dtype)))
+            convert(outputs.items[t], &tensors[t], UW_F32);
         if (t < outputs.count) format_of(outputs.items[t])->write(outputs.items[t], &call, t);
         free(tensors[t].data);
     }

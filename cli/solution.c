@@ -7,10 +7,12 @@
 #include <stdlib.h>
 
 static const char *const type_names[UW_DTYPE_COUNT] = {
-    [UW_F32] = "float",    [UW_F16] = "half",     [UW_BF16] = "__nv_bfloat16", [UW_F64] = "double",
-    [UW_I8] = "int8_t",    [UW_I16] = "int16_t",  [UW_I32] = "int32_t",        [UW_I64] = "int64_t",
-    [UW_U8] = "uint8_t",   [UW_U16] = "uint16_t", [UW_U32] = "uint32_t",       [UW_U64] = "uint64_t",
-    [UW_BOOL] = "uint8_t", [UW_C64] = "float2",   [UW_C128] = "double2"};
+    [UW_F32] = "float",          [UW_F16] = "half",          [UW_BF16] = "__nv_bfloat16",
+    [UW_F64] = "double",         [UW_I8] = "int8_t",         [UW_I16] = "int16_t",
+    [UW_I32] = "int32_t",        [UW_I64] = "int64_t",       [UW_U8] = "uint8_t",
+    [UW_U16] = "uint16_t",       [UW_U32] = "uint32_t",      [UW_U64] = "uint64_t",
+    [UW_BOOL] = "uint8_t",       [UW_C64] = "float2",        [UW_C128] = "double2",
+    [UW_E4M3] = "__nv_fp8_e4m3", [UW_E5M2] = "__nv_fp8_e5m2"};
 
 exercise pick_exercise(const char *name, const char *dtype) {
     const exercise *all = all_exercises();
@@ -40,6 +42,7 @@ int tensor_parameters(const problem *p, int *tensors) {
 
 void print_includes(FILE *stream, const exercise *e) {
     if (e->dtype == UW_BF16) fputs("#include <cuda_bf16.h>\n", stream);
+    if (is_fp8(e->dtype)) fputs("#include <cuda_bf16.h>\n#include <cuda_fp8.h>\n", stream);
     if (e->dtype == UW_F16) fputs("#include <cuda_fp16.h>\n", stream);
     fputs("#include <cuda_runtime.h>\n#include <stdint.h>\n", stream);
 }

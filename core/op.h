@@ -29,6 +29,7 @@ typedef struct {
 
 enum {
     UW_FLOATS = 1 << UW_F32 | 1 << UW_F16 | 1 << UW_BF16,
+    UW_FP8 = 1 << UW_E4M3 | 1 << UW_E5M2,
     UW_ALL_DTYPES = (1 << UW_DTYPE_COUNT) - (1 << UW_F32),
 };
 

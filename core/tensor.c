@@ -9,6 +9,7 @@ static const struct {
     [UW_F64] = {"f64", 8},         [UW_I8] = {"i8", 1},     [UW_I16] = {"i16", 2}, [UW_I32] = {"i32", 4},
     [UW_I64] = {"i64", 8},         [UW_U8] = {"u8", 1},     [UW_U16] = {"u16", 2}, [UW_U32] = {"u32", 4},
     [UW_U64] = {"u64", 8},         [UW_BOOL] = {"bool", 1}, [UW_C64] = {"c64", 8}, [UW_C128] = {"c128", 16},
+    [UW_E4M3] = {"e4m3", 1},       [UW_E5M2] = {"e5m2", 1},
 };
 
 size_t uw_dtype_size(uw_dtype dtype) { return (unsigned)dtype < UW_DTYPE_COUNT ? dtypes[dtype].size : 0; }

@@ -22,7 +22,7 @@
     {                                                                                                        \
         nullptr, run<uint32_t>, run<uint16_t>, run<uint16_t>, run<uint64_t>, run<uint8_t>, run<uint16_t>,    \
             run<uint32_t>, run<uint64_t>, run<uint8_t>, run<uint16_t>, run<uint32_t>, run<uint64_t>,         \
-            run<uint8_t>, run<uint64_t>, c128                                                                \
+            run<uint8_t>, run<uint64_t>, c128, run<uint8_t>, run<uint8_t>                                    \
     }
 #define EACH_SIZE(run) EACH_SIZE_BUT_C128(run, run<uint4>)
 

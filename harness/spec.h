@@ -6,6 +6,8 @@
 #define F32 (1U << UW_F32)
 #define F16 (1U << UW_F16)
 #define BF16 (1U << UW_BF16)
+#define E4M3 (1U << UW_E4M3)
+#define E5M2 (1U << UW_E5M2)
 #define F64 (1U << UW_F64)
 #define I8 (1U << UW_I8)
 #define I16 (1U << UW_I16)

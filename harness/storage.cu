@@ -1,6 +1,7 @@
 #include "device/types.cuh"
 #include "harness/storage.h"
 
+#include <cuda_fp8.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -38,6 +39,12 @@ template <typename T, typename Bits> EVERYWHERE T as(Bits bits) {
     return value;
 }
 
+// Rounds to nearest, and saturates; an infinity stays one where the dtype has them.
+EVERYWHERE uint8_t fp8_of(float value, uw_dtype dtype) {
+    return __nv_cvt_float_to_fp8(value, isinf(value) ? __NV_NOSAT : __NV_SATFINITE,
+                                 dtype == UW_E4M3 ? __NV_E4M3 : __NV_E5M2);
+}
+
 EVERYWHERE element make_element(const recipe &r, int size, int64_t offset) {
     uint64_t used = size >= 8 ? ~0ull : (1ull << 8 * size) - 1, upper = size == 16 ? ~0ull : 0;
     uint64_t poison = 0x0101010101010101ull * poison_byte(r.dtype) & used;
@@ -53,6 +60,7 @@ EVERYWHERE element make_element(const recipe &r, int size, int64_t offset) {
     if (is_integer(r.dtype)) return {integer_at(&r, offset) & used};
     float value = value_at(&r, offset);
     if (r.dtype == UW_F64) return {as<uint64_t>((double)value)};
+    if (is_fp8(r.dtype)) return {fp8_of(value, r.dtype)};
     uint32_t bits = as<uint32_t>(value);
     return {r.dtype == UW_F16 ? (__half_as_ushort(__float2half(value)) | (bits >> 16 & 0x8000)) // of NaN too
             : r.dtype == UW_BF16 ? bits >> 16
@@ -66,6 +74,8 @@ double number_in(element bits, uw_dtype dtype) {
     case UW_F32: return as<float>(bits);
     case UW_F16: return (float)as<f16>(bits);
     case UW_BF16: return (float)as<bf16>(bits);
+    case UW_E4M3: return (float)as<__nv_fp8_e4m3>(bits);
+    case UW_E5M2: return (float)as<__nv_fp8_e5m2>(bits);
     case UW_F64: return as<double>(bits);
     case UW_I8: return as<int8_t>(bits);
     case UW_I16: return as<int16_t>(bits);
@@ -77,6 +87,7 @@ double number_in(element bits, uw_dtype dtype) {
 
 element nearest_element(double number, uw_dtype dtype) {
     if (dtype == UW_F16) return {__half_as_ushort(__double2half(number))};
+    if (is_fp8(dtype)) return {fp8_of(number, dtype)};
     if (dtype == UW_BF16) return {__bfloat16_as_ushort(__double2bfloat16(number))};
     if (is_integer(dtype)) return {(uint64_t)(int64_t)number & ~0ull >> (64 - 8 * uw_dtype_size(dtype))};
     element bits = {};

@@ -53,6 +53,8 @@ typedef struct {
 
 EVERYWHERE bool is_integer(uw_dtype dtype) { return dtype >= UW_I8 && dtype <= UW_BOOL; }
 
+EVERYWHERE bool is_fp8(uw_dtype dtype) { return dtype == UW_E4M3 || dtype == UW_E5M2; }
+
 /* In floats, a NaN that no arithmetic produces. Among integers that would be -1, which is often an answer. */
 EVERYWHERE int poison_byte(uw_dtype dtype) { return is_integer(dtype) ? 0xa5 : 0xff; }
 
@@ -68,6 +70,8 @@ EVERYWHERE uint64_t scramble(uint64_t x) {
 EVERYWHERE float representable(float value, uw_dtype dtype) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
+    if (is_fp8(dtype) && fabsf(value) < (dtype == UW_E4M3 ? 0x1p-6F : 0x1p-14F)) return 0;
+    if (is_fp8(dtype)) bits &= dtype == UW_E4M3 ? 0xfff00000 : 0xffe00000;
     bits &= dtype == UW_BF16 ? 0xffff0000 : dtype == UW_F16 ? 0xffffe000 : 0xffffffff;
     memcpy(&value, &bits, sizeof bits);
     return dtype == UW_F16 && fabsf(value) < 0x1p-14F ? 0 : value;

@@ -9,13 +9,14 @@
 
 /** DLPack's description of a dtype. */
 static inline DLDataType uw_dtype_to_dlpack(uw_dtype dtype) {
-    enum { BOOL_CODE = 6 }; /* kDLBool, which DLPack names from 0.8 on */
+    enum { BOOL_CODE = 6, E4M3_CODE = 10, E5M2_CODE = 12 }; /* which older DLPack headers do not name */
     DLDataType type = {kDLFloat, (uint8_t)(8 * uw_dtype_size(dtype)), 1};
     if (dtype == UW_BF16) type.code = kDLBfloat;
     if (dtype >= UW_I8 && dtype <= UW_I64) type.code = kDLInt;
     if (dtype >= UW_U8 && dtype <= UW_U64) type.code = kDLUInt;
     if (dtype == UW_BOOL) type.code = BOOL_CODE;
     if (dtype == UW_C64 || dtype == UW_C128) type.code = kDLComplex;
+    if (dtype == UW_E4M3 || dtype == UW_E5M2) type.code = dtype == UW_E4M3 ? E4M3_CODE : E5M2_CODE;
     return type;
 }
 

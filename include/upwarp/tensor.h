@@ -28,6 +28,8 @@ typedef enum {
     UW_BOOL,
     UW_C64,  /**< complex: two f32 */
     UW_C128, /**< complex: two f64 */
+    UW_E4M3, /**< 8-bit float up to 448, with NaN but no infinity: PyTorch's float8_e4m3fn */
+    UW_E5M2, /**< 8-bit float with the range of f16 */
     UW_DTYPE_COUNT
 } uw_dtype;
 

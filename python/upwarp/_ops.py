@@ -55,6 +55,8 @@ _KINDS = {"f": "float", "bf": "bfloat", "i": "int", "u": "uint", "c": "complex"}
 
 
 def _spelt_out(dtype: str) -> str:
+    if dtype in ("e4m3", "e5m2"):
+        return {"e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2"}[dtype]
     kind = dtype.rstrip("0123456789")
     return _KINDS.get(kind, kind) + dtype[len(kind) :]
 

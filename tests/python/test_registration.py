@@ -102,7 +102,7 @@ def test_refusals_carry_the_c_message() -> None:
     with pytest.raises(ValueError, match="softmax: x is f64; expected f32, f16 or bf16"):
         upwarp.softmax(x.double())
     with pytest.raises(ValueError, match="x has a dtype that upwarp does not know"):
-        upwarp.transpose(x.to(torch.float8_e5m2))
+        upwarp.transpose(x.to(torch.float8_e5m2fnuz))
     with pytest.raises(ValueError, match=r"gemm: b has shape \[2, 3\]; expected 3 rows"):
         upwarp.mm(x, x)
     with pytest.raises(ValueError, match="kind is 'median'; expected one of sum, prod, mean"):

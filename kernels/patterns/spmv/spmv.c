@@ -41,13 +41,10 @@ static void arrange(uw_job *job, uw_tensor *views) {
 /* These are the rules that lengths alone can settle. A format that has seen the rows may still decline them,
  * and the choice then comes back here, with that rung in the job. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { ENTRIES_TO_PAY_FOR_A_SWEEP = 1 << 16 }; /* in each SM */
+    enum { ENTRIES_TO_PAY_FOR_A_SWEEP = 2048 }; /* in each SM */
     if (!job->rung && uw_applies(&uw_spmv_sliced, job)) return &uw_spmv_sliced;
-    int64_t entries = job->tensors[VALUES].shape[0], sms = job->gpu.sms;
-    bool x_outgrows_l1 = job->tensors[X].shape[0] * sizeof(float) > 2 * job->gpu.shared_bytes;
-    if (job->rung != &uw_spmv_swept && x_outgrows_l1 && entries >= sms * ENTRIES_TO_PAY_FOR_A_SWEEP &&
-        uw_applies(&uw_spmv_swept, job))
-        return &uw_spmv_swept;
+    bool pays = job->tensors[VALUES].shape[0] >= (int64_t)job->gpu.sms * ENTRIES_TO_PAY_FOR_A_SWEEP;
+    if (job->rung != &uw_spmv_swept && pays && uw_applies(&uw_spmv_swept, job)) return &uw_spmv_swept;
     return &uw_spmv_merge;
 }
 
