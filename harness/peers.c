@@ -24,6 +24,7 @@ verdict time_peer(stopwatch *w, const peer *vendor, cudaStream_t stream, double 
     const problem *p = &w->trial->problem;
     /* A peer that rounds twice, as cuDNN's softmax does, still counts. */
     w->trial->reference.leniency = uw_dtype_size(p->dtype) == 2 ? 0x1p-6 : 0x1p-20;
+    reset_trial(w->trial); /* `prepare` may read the inputs */
     for (int i = 0; (prepared.state = vendor->prepare(w->sets[0].tensors, p->options, stream, i)); i++) {
         double time;
         verdict v = time_contender(w, (contender){call_peer, &prepared, stream}, &time);

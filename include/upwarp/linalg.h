@@ -33,6 +33,21 @@ UW_API uw_status uw_gemm_fused(uw_context *ctx, uw_tensor d, uw_tensor a, uw_ten
                                double alpha, double beta, uw_fused_activation activation,
                                uw_precision precision);
 
+/** d = (a * scale_a) (b * scale_b)^T, in bf16. `a` is M x K and `b` is N x K, both e4m3 or both e5m2. A scale
+ * (f32) has one element, one for each row ([M, 1] or [N, 1]), or one for each block: 1 x 128 of `a` and
+ * 128 x 128 of `b`, with partial blocks at the edges. On sm_90 each 128 of K is summed by the tensor cores,
+ * which keep fewer bits than f32, and those sums are added in f32. */
+UW_API uw_status uw_gemm_fp8(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor scale_a,
+                             uw_tensor scale_b);
+
+/** uw_gemm_fp8 for groups of rows, each with its own matrix in `b`, which is [groups, N, K]. `sizes` (i32, on
+ * the GPU) counts each group's rows. If `a` is [rows, K] the groups follow one another; if it is [groups,
+ * rows, K] each fills the front of its own part. Rows of `d` in no group are undefined. Scales have their
+ * operand's rank, or one element; for bf16 they are absent. A size that is negative or does not fit is bad
+ * data. */
+UW_API uw_status uw_grouped_gemm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor scale_a,
+                                 uw_tensor scale_b, uw_tensor sizes);
+
 /** Solves a x = b in f32, by Gaussian elimination with partial pivoting. `a` is [..., n, n], and `b` and `x`
  * are [..., n, k] or [..., n]. `x` may be `b`. `info` (i32, [...]) may be absent. It is 0, or for a singular
  * matrix the first step, counted from 1, whose pivot was exactly zero; that matrix's `x` is all NaN. Past n =
