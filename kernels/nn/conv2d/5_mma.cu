@@ -1,5 +1,6 @@
-// The same gathering, for the GEMM's `mma` main loop. Tensor cores leave little time for addresses, so with
-// channels last one address serves 8 channels, which cp.async copies. Other layouts go element by element.
+// The same gathering, for the GEMM's `mma` main loop. Tensor cores leave little time for addresses, so this
+// rung asks for channels last. One address then serves 8 channels, which cp.async copies. If the channels are
+// not a multiple of 8, they go element by element.
 #include "device/chunk.cuh"
 #include "device/gemm/mma_stages.cuh"
 #include "gather.cuh"
@@ -139,6 +140,7 @@ RUNG(conv2d_mma) = {
     .idea = "tensor cores, with 8 channels for each address",
     .architectures = UW_SINCE_SM80,
     .shared_bytes = CONV2D_MMA_SHARED_BYTES,
+    .layouts = {UW_STRIDED, UW_ROWS | UW_ALIGNED},
     .objection = objection_of<uw_by_mma>,
     .scratch_bytes = scratch_bytes_of<uw_by_mma>,
     .launch = {nullptr, nullptr, run<uw_by_mma>, run<uw_by_mma>},

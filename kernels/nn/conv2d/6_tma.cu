@@ -7,18 +7,27 @@
 constexpr int RING_BYTES = 192 * 1024, SHARED_BYTES = RING_BYTES + 2 * OUTBOX_BYTES + BARRIER_BYTES;
 static_assert(SHARED_BYTES == CONV2D_TMA_SHARED_BYTES);
 
-struct tensor_maps {
-    CUtensorMap weight, patches, out;
+// One launch can take a few convolutions with the same filters, such as the phases of a gradient.
+struct layer {
+    CUtensorMap weight, patches, mapped_out;
+    uw_tensor out;
+    geometry g;
+    bool out_is_mapped;
+};
+
+struct layers {
+    layer at[CONV2D_MOST_AT_ONCE];
+    int count;
 };
 
 // For pixels that end in part of a chunk, which TMA would overrun.
 template <typename T>
-DEVICE void store_box(const convolution &c, const geometry &g, uint32_t box, int2 first) {
+DEVICE void store_box(const uw_tensor &out, const geometry &g, uint32_t box, int2 first) {
 #pragma unroll 1
     for (unsigned i = threadIdx.x % WARPGROUP; i < BOX * 8; i += WARPGROUP) {
         if (first.y + i / 8 >= g.pixels) break;
         int4 at = coordinates_of(g, first.y + i / 8);
-        T *row = &element<T>(c.out, at.w, at.z, at.y, 0, 0);
+        T *row = &element<T>(out, at.w, at.z, at.y, 0, 0);
         store_within(row, first.x + i % 8 * 8, g.filters,
                      *(const chunk *)__cvta_shared_to_generic(box + swizzled_offset(i / 8, i % 8)));
     }
@@ -26,40 +35,45 @@ DEVICE void store_box(const convolution &c, const geometry &g, uint32_t box, int
 
 template <typename T, int BM, int BN>
 __global__ void __launch_bounds__(THREADS<BM>, 1)
-    conv2d_tma(const __grid_constant__ tensor_maps maps, const __grid_constant__ geometry g,
-               const __grid_constant__ convolution c, bool out_is_mapped) {
+    conv2d_tma(const __grid_constant__ layers all, const __grid_constant__ uw_tensor bias) {
     uint32_t memory = dynamic_shared_memory(), outboxes = memory + RING_BYTES;
     ring<BM, BN, RING_BYTES / STAGE_BYTES<BM, BN>> stages = {memory, outboxes + 2 * OUTBOX_BYTES};
     int warpgroup = uniform_warp_number() / 4;
     auto for_each_tile = [&](auto work) {
-        unsigned down = (g.filters + BM - 1) / BM, tiles = down * ((g.pixels + BN - 1) / BN);
-        for (unsigned number = blockIdx.x; number < tiles; number += gridDim.x)
-            work(int(number % down * BM), int(number / down * BN));
+        unsigned down = (all.at->g.filters + BM - 1) / BM, number = blockIdx.x;
+        for (int i = 0; i < all.count; i++) {
+            unsigned tiles = down * ((all.at[i].g.pixels + BN - 1) / BN);
+            for (; number < tiles; number += gridDim.x)
+                work(all.at[i], int(number % down * BM), int(number / down * BN));
+            number -= tiles;
+        }
     };
     bool is_producer = threadIdx.x == BM / BOX * WARPGROUP;
     if (is_producer) {
-        tma_prefetch_map(&maps.weight);
-        tma_prefetch_map(&maps.patches);
+        tma_prefetch_map(&all.at->weight);
+        tma_prefetch_map(&all.at->patches);
     }
     open_ring(stages);
     wait_for_earlier_kernels();
 
     if (warpgroup == BM / BOX) {
         if (!is_producer) return;
-        for_each_tile([&](int filter, int pixel) {
+        for_each_tile([&](const layer &l, int filter, int pixel) {
+            const geometry &g = l.g;
             int4 corner = corner_of(g, pixel);
             produce_taps(stages, g, [&](uint32_t stage, uint32_t barrier, int channel, int r, int s) {
                 corner.x = channel;
-                tma_load(stage, &maps.weight, {channel, s, r, filter}, barrier);
-                tma_load_patches(stage + BM * UW_BOX_BYTES, &maps.patches, corner, s * g.across.dilation,
+                tma_load(stage, &l.weight, {channel, s, r, filter}, barrier);
+                tma_load_patches(stage + BM * UW_BOX_BYTES, &l.patches, corner, s * g.across.dilation,
                                  r * g.down.dilation, barrier);
             });
         });
     } else {
         outbox out = {outboxes + warpgroup * OUTBOX_BYTES};
-        for_each_tile([&](int filter, int pixel) {
+        for_each_tile([&](const layer &l, int filter, int pixel) {
+            const geometry &g = l.g;
             filter += warpgroup * BOX;
-            float2 bias = biases_of_lane<T>(c.bias, filter);
+            float2 added = biases_of_lane<T>(bias, filter);
             int my_box = threadIdx.x % WARPGROUP; // the first few threads each send one
             int4 target = coordinates_of(g, pixel + my_box * BOX);
             target.x = filter;
@@ -67,10 +81,10 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
             consume_stages(stages, boxed_depth(g), sums, [&](uint32_t stage) {
                 multiply_stage<T, BM>(directions<true, true>(), sums, stage, warpgroup);
             });
-            send_boxes<T>(out, warpgroup, sums, bias, [&](uint32_t box, int number) {
-                if (!out_is_mapped) return store_box<T>(c, g, box, {filter, pixel + number * BOX});
+            send_boxes<T>(out, warpgroup, sums, added, [&](uint32_t box, int number) {
+                if (!l.out_is_mapped) return store_box<T>(l.out, g, box, {filter, pixel + number * BOX});
                 if (number != my_box) return;
-                tma_store_pixels(&maps.out, target, box);
+                tma_store_pixels(&l.mapped_out, target, box);
                 tma_store_commit();
             });
         });
@@ -78,32 +92,42 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
     }
 }
 
-static int64_t count_tiles(const geometry &g, int bm, int bn) {
-    return ceil_div(g.filters, bm) * ceil_div(g.pixels, bn);
+static int64_t count_tiles(const convolution *c, int count, int bm, int bn) {
+    int64_t tiles = 0;
+    for (int i = 0; i < count; i++)
+        tiles += ceil_div(c[i].out.shape[CHANNEL], bm) * ceil_div(pixels_of(&c[i].out), bn);
+    return tiles;
 }
 
-template <int BM, int BN> static void run_with_tile(const uw_job *job, const convolution *c) {
-    geometry g = geometry_of(c);
+static layer layer_of(const uw_job *job, const convolution *c, int bm, int bn) {
+    layer l = {weight_map(job, c, bm), patch_map(job, c, bn),         {}, c->out,
+               geometry_of(c),         rows_are_whole_chunks(&c->out)};
     uw_tensor out = without_groups(c->out, GROUP);
-    bool mapped = rows_are_whole_chunks(&out);
-    tensor_maps maps = {weight_map(job, c, BM), patch_map(job, c, BN)};
-    if (mapped) maps.out = uw_patch_map(job, &out, {0, g.down.outputs, 1}, {0, g.across.outputs, 1}, BOX);
-    launch(job, FOR_HALF(job, conv2d_tma, BM, BN),
-           {min(count_tiles(g, BM, BN), (int64_t)job->gpu.sms), THREADS<BM>, SHARED_BYTES}, maps, g, *c,
-           mapped);
+    if (l.out_is_mapped)
+        l.mapped_out = uw_patch_map(job, &out, {0, l.g.down.outputs, 1}, {0, l.g.across.outputs, 1}, BOX);
+    return l;
+}
+
+template <int BM, int BN> static void run_with_tile(const uw_job *job, const convolution *c, int count) {
+    layers all = {.count = count};
+    for (int i = 0; i < count; i++) all.at[i] = layer_of(job, &c[i], BM, BN);
+    int64_t blocks = min(count_tiles(c, count, BM, BN), (int64_t)job->gpu.sms);
+    launch(job, FOR_HALF(job, conv2d_tma, BM, BN), {blocks, THREADS<BM>, SHARED_BYTES}, all, c->bias);
 }
 
 // Even the largest tile is limited by what it loads, so that is its cost.
-static void launch_tma(const uw_job *job, const convolution *c) {
+void uw_convolve_by_tma(const uw_job *job, const convolution *c, int count) {
     auto cost = [&](int bm, int bn) {
-        return ceil_div(count_tiles(geometry_of(c), bm, bn), job->gpu.sms) * (bm + bn);
+        return ceil_div(count_tiles(c, count, bm, bn), job->gpu.sms) * (bm + bn);
     };
     int64_t least = min(min(cost(128, 256), cost(128, 128)), min(cost(64, 256), cost(64, 64)));
     (cost(128, 256) == least   ? run_with_tile<128, 256>
      : cost(128, 128) == least ? run_with_tile<128, 128>
      : cost(64, 256) == least  ? run_with_tile<64, 256>
-                               : run_with_tile<64, 64>)(job, c);
+                               : run_with_tile<64, 64>)(job, c, count);
 }
+
+static void launch_tma(const uw_job *job, const convolution *c) { uw_convolve_by_tma(job, c, 1); }
 
 static const char *objection(const convolution *c) {
     constexpr int64_t MOST = 1 << 30;

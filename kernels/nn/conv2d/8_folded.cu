@@ -68,8 +68,7 @@ convolution uw_folded(const convolution *c, void *memory, size_t *bytes) {
 }
 
 bool uw_can_map(const uw_gpu *gpu, const convolution *folded) {
-    return gpu->arch == 90 && uw_has_layout(&folded->out, UW_ROWS | UW_ALIGNED) &&
-           !uw_by_tma.objection(folded);
+    return gpu->arch == 90 && !uw_by_tma.objection(folded);
 }
 
 static const method &method_for(const uw_gpu *gpu, const convolution *folded) {
@@ -108,6 +107,7 @@ RUNG(conv2d_folded) = {
     .idea = "with few channels, a row of taps passes for one tap",
     .architectures = UW_SINCE_SM80,
     .shared_bytes = CONV2D_MMA_SHARED_BYTES,
+    .layouts = {UW_ROWS | UW_ALIGNED},
     .objection = objection_of<uw_by_folding>,
     .scratch_bytes = scratch_bytes_of<uw_by_folding>,
     .launch = {nullptr, nullptr, run<uw_by_folding>, run<uw_by_folding>},

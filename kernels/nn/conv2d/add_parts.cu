@@ -1,10 +1,11 @@
 // The last step of a sum that was cut into parts. threadIdx.x picks an element, and threadIdx.y a share of
 // the parts.
+#include "device/ptx/load_if.cuh"
 #include "device/reduce.cuh"
 #include "device/strided.cuh"
 #include "elements.cuh"
 
-constexpr int THREADS = 256, PARTS_PER_THREAD = 16;
+constexpr int THREADS = 256, PARTS_PER_THREAD = 32;
 
 DEVICE float plus(float a, float b) { return a + b; }
 
@@ -16,9 +17,15 @@ __global__ void __launch_bounds__(THREADS)
     offsets<2> at = locate(path, thread_in_grid());
     wait_for_earlier_kernels();
     float sum = 0;
-#pragma unroll 8
-    for (int part = threadIdx.y; part < (exists ? (int)count : 0); part += blockDim.y)
-        sum += first[at.in[0] + part * spacing];
+    const float *from = first + at.in[0] + threadIdx.y * spacing;
+    for (int left = exists ? count - threadIdx.y : 0; left > 0; left -= PARTS_PER_THREAD * blockDim.y) {
+        float parts[PARTS_PER_THREAD]; // all on their way at once
+#pragma unroll
+        for (int i = 0; i < PARTS_PER_THREAD; i++, from += blockDim.y * spacing)
+            parts[i] = load_if(int(i * blockDim.y) < left, from);
+#pragma unroll
+        for (float part : parts) sum += part;
+    }
     sum = column_reduce<plus, THREADS>(sum);
     if (exists && threadIdx.y == 0) ((T *)total)[at.in[1]] = sum;
 }

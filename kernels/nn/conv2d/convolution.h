@@ -60,6 +60,11 @@ typedef struct {
 
 extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo, uw_by_folding;
 
+/* TMA's method, for a few convolutions in one launch. They have the same number of filters and the same bias,
+ * and their weights are in rows already. */
+enum { CONV2D_MOST_AT_ONCE = 4 };
+void uw_convolve_by_tma(const uw_job *job, const convolution *c, int count);
+
 /* The shared memory that rungs with those methods must ask for. */
 enum { CONV2D_MMA_SHARED_BYTES = 79 * 1024, CONV2D_TMA_SHARED_BYTES = 224 * 1024 + 256 };
 
@@ -69,7 +74,7 @@ enum { FOLDED_CHANNELS = 8 };
 convolution uw_folded(const convolution *c, void *memory, size_t *bytes);
 void uw_fold_images(const uw_job *job, const convolution *folded, const convolution *c);
 
-/* Whether TMA can take a folded convolution, whose `out` is still the caller's. */
+/* Whether this GPU's TMA can take a convolution whose channels are last. */
 bool uw_can_map(const uw_gpu *gpu, const convolution *folded);
 
 /* For `choose`: whether a method is the fastest, of those that apply. */

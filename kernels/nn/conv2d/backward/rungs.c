@@ -30,26 +30,33 @@ static convolution turned_problem(const uw_job *job) {
     return uw_turned(&c);
 }
 
-/* Two methods give way, phase by phase, to ones that need no more of the GPU or of the scratch memory. */
-static const method *method_for(const uw_job *job, const method *usual, const convolution *phase) {
-    if (usual == &uw_by_cuda_cores && uw_suits_strips(phase)) return &uw_by_strips;
-    return usual == &uw_by_tma && uw_suits_halo(&job->gpu, phase) ? &uw_by_halo : usual;
-}
-
 static const weight_method *weight_method_for(const uw_job *job, const weight_method *usual) {
     if (uw_has_elements(&job->tensors[DWEIGHT])) return usual;
     return uw_has_elements(&job->tensors[DBIAS]) ? &uw_bias_by_threads : NULL;
 }
 
-static const char *objection_of(const uw_job *job, const uw_rung *rung) {
-    pairing pair = pairing_of(rung);
+static const char *objection_to_dx(const uw_job *job, const method *by) {
     convolution c = turned_problem(job);
     for (int64_t i = 0; i < uw_count_phases(&c); i++) {
         convolution phase = uw_phase(&c, i);
-        const char *why = uw_has_elements(&phase.out) ? pair.for_x->objection(&phase) : NULL;
+        const char *why = uw_has_elements(&phase.out) ? by->objection(&phase) : NULL;
         if (why) return why;
     }
-    c = uw_problem_of_dweight(job);
+    return NULL;
+}
+
+/* Only x has few channels in the folded rung, so dy can go through TMA. */
+static const method *method_for_dx(const uw_job *job) {
+    bool can_map =
+        job->rung == &uw_conv2d_backward_folded && job->gpu.arch == 90 && !objection_to_dx(job, &uw_by_tma);
+    return can_map ? &uw_by_tma : pairing_of(job->rung).for_x;
+}
+
+static const char *objection_of(const uw_job *job, const uw_rung *rung) {
+    pairing pair = pairing_of(rung);
+    const char *why = objection_to_dx(job, pair.for_x);
+    if (why) return why;
+    convolution c = uw_problem_of_dweight(job);
     return uw_has_elements(&job->tensors[DWEIGHT]) ? pair.like_for_weight->objection(&c) : NULL;
 }
 
@@ -71,22 +78,44 @@ static size_t scratch_bytes(const uw_job *job) {
     pairing pair = pairing_of(job->rung);
     const weight_method *for_weight = weight_method_for(job, pair.for_weight);
     convolution c = uw_problem_of_dweight(job);
-    return larger(bytes_for_dx(job, pair.for_x), for_weight ? for_weight->scratch_bytes(&job->gpu, &c) : 0);
+    return larger(bytes_for_dx(job, method_for_dx(job)),
+                  for_weight ? for_weight->scratch_bytes(&job->gpu, &c) : 0);
 }
 
-static void launch_dx(const uw_job *job, const method *usual) {
+/* One copy of the weight serves all the phases, and a launch takes several, which evens out their lengths. */
+static void launch_dx_by_tma(const uw_job *job, const convolution *turned) {
+    convolution c = uw_with_weight_in_rows(job, turned), waiting[CONV2D_MOST_AT_ONCE];
+    int count = 0;
+    for (int64_t i = 0, phases = uw_count_phases(&c); i < phases; i++) {
+        convolution phase = uw_phase(&c, i);
+        if (phases == 1 && uw_suits_halo(&job->gpu, &phase))
+            uw_by_halo.launch(job, &phase);
+        else if (uw_has_elements(&phase.out))
+            waiting[count++] = phase;
+        if (count == CONV2D_MOST_AT_ONCE || (count > 0 && i == phases - 1)) {
+            uw_convolve_by_tma(job, waiting, count);
+            count = 0;
+        }
+    }
+}
+
+static void launch_dx(const uw_job *job, const method *by) {
     convolution c = turned_problem(job);
     if (uw_skips_pixels(&c)) uw_add_parts(job, &c.out, &c.out, 0, 0); /* a sum of nothing */
-    if (usual == &uw_by_tma) c = uw_with_weight_in_rows(job, &c);     /* one copy serves all the phases */
+    if (by == &uw_by_tma) {
+        launch_dx_by_tma(job, &c);
+        return;
+    }
     for (int64_t i = 0; i < uw_count_phases(&c); i++) {
         convolution phase = uw_phase(&c, i);
-        if (uw_has_elements(&phase.out)) method_for(job, usual, &phase)->launch(job, &phase);
+        bool in_strips = by == &uw_by_cuda_cores && uw_suits_strips(&phase);
+        if (uw_has_elements(&phase.out)) (in_strips ? &uw_by_strips : by)->launch(job, &phase);
     }
 }
 
 static void launch(const uw_job *job) {
     pairing pair = pairing_of(job->rung);
-    if (uw_has_elements(&job->tensors[DX])) launch_dx(job, pair.for_x);
+    if (uw_has_elements(&job->tensors[DX])) launch_dx(job, method_for_dx(job));
     const weight_method *for_weight = weight_method_for(job, pair.for_weight);
     convolution c = uw_problem_of_dweight(job);
     if (for_weight) for_weight->launch(job, &c);
@@ -122,6 +151,7 @@ const uw_rung uw_conv2d_backward_mma = {
     .idea = "both products gather their tiles, for the tensor cores",
     .architectures = UW_SINCE_SM80,
     .shared_bytes = CONV2D_MMA_SHARED_BYTES,
+    .layouts = {[DY] = UW_ROWS | UW_ALIGNED, [X] = UW_ROWS | UW_ALIGNED},
     .objection = gathering_objection,
     .scratch_bytes = scratch_bytes,
     .launch = {[UW_F16] = launch, [UW_BF16] = launch},
@@ -143,6 +173,7 @@ const uw_rung uw_conv2d_backward_folded = {
     .idea = "with few channels, the weight's gradient is that of the folded weight",
     .architectures = UW_SINCE_SM80,
     .shared_bytes = CONV2D_MMA_SHARED_BYTES,
+    .layouts = {[DX] = UW_ROWS | UW_ALIGNED, [DY] = UW_ROWS | UW_ALIGNED},
     .objection = folding_objection,
     .scratch_bytes = scratch_bytes,
     .launch = {[UW_F16] = launch, [UW_BF16] = launch},
