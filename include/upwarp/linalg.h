@@ -58,4 +58,32 @@ UW_API uw_status uw_solve(uw_context *ctx, uw_tensor x, uw_tensor info, uw_tenso
  * `a`. */
 UW_API uw_status uw_inverse(uw_context *ctx, uw_tensor x, uw_tensor info, uw_tensor a);
 
+/** y = alpha * scales * (a x) + beta * c, summed in f32. `a` is M x K, stored by rows or by columns. It is
+ * f32, f16 or bf16 with `x` alike, or FP8 with `x` in f16 or bf16; `y` and `c` have the dtype of `x`.
+ * `scales` (f32; one, or M x 1) and `c` may be absent, and `c` may be `y`. It is not read when beta is 0.
+ *
+ * If `a` and `x` are i8, the sum is exact modulo 2^32. `y` and `c` are then f32 if there are `scales`.
+ * Otherwise `y` is that i32 sum, alpha must be 1, and `c` absent. */
+UW_API uw_status uw_gemv(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor x, uw_tensor scales,
+                         uw_tensor c, double alpha, double beta);
+
+/** y = diag(d) a, which scales the rows, or with `on_right` y = a diag(d), which scales the columns. `a` is a
+ * matrix or a batch of them in f32, f16 or bf16, and `d` is a vector. `y` may be `a`. */
+UW_API uw_status uw_dgmm(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor d, bool on_right);
+
+/** Which elements of [..., rows, columns] share a scale, and the shape of the scales. */
+typedef enum {
+    UW_PER_TENSOR, /**< all; every length is 1 */
+    UW_PER_ROW,    /**< [..., rows, 1] */
+    UW_PER_GROUP,  /**< 1 x 128: [..., rows, ceil(columns / 128)] */
+    UW_PER_BLOCK   /**< 128 x 128: [..., ceil(rows / 128), ceil(columns / 128)] */
+} uw_granularity;
+
+/** Converts `x` (f32, f16 or bf16) to the FP8 dtype of `y`, so that x is about y * scales. A scale (f32) is
+ * the largest finite |x| that shares it over the format's largest number, and at least 2^-126; it is 1 if
+ * that |x| is 0. If `scale` is not NaN, it is every scale. y is the f32 quotient x / scale, rounded to
+ * nearest even. What is too large, infinity included, saturates, and NaN stays NaN. */
+UW_API uw_status uw_quantize(uw_context *ctx, uw_tensor y, uw_tensor scales, uw_tensor x, uw_granularity per,
+                             double scale);
+
 #endif
