@@ -1,5 +1,6 @@
 // Packs and unpacks the views that a rung cannot take, and zeroes what a rung will add to.
 #include "device/rung.cuh"
+#include "device/shifted.cuh"
 #include "device/strided.cuh"
 
 constexpr int THREADS = 256, PER_THREAD = 4;
@@ -20,6 +21,43 @@ __global__ void copy_strided(char *to, const char *from, const __grid_constant__
 #pragma unroll
     for (int i = 0; i < PER_THREAD; i++)
         if (first + i * THREADS < path.count) *(Run *)(to + targets[i] * size) = runs[i];
+}
+
+// Rows of 16-bit values go to aligned rows a chunk at a time, from any address. `path` has one more offset,
+// which counts along the row.
+__global__ void __launch_bounds__(THREADS)
+    copy_shifting(uint16_t *to, const uint16_t *from, extent safe, const __grid_constant__ walk<3> path,
+                  int64_t length) {
+    int64_t first = (int64_t)blockIdx.x * THREADS * PER_THREAD + threadIdx.x;
+    offsets<3> places[PER_THREAD];
+    int counts[PER_THREAD];
+    straddle loaded[PER_THREAD];
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++) {
+        places[i] = locate(path, first + i * THREADS);
+        counts[i] = first + i * THREADS < path.count ? min(length - places[i].in[2], (int64_t)HALVES) : 0;
+    }
+    wait_for_earlier_kernels();
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++) loaded[i] = load_straddle(safe, from + places[i].in[1], counts[i]);
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++)
+        store_within(to + places[i].in[0], 0, counts[i],
+                     realign(loaded[i], safe, from + places[i].in[1], counts[i]));
+}
+
+// Returns false if the views do not suit copy_shifting.
+static bool copy_shifted(const uw_job *job, const uw_tensor *views) {
+    int last = views->rank - 1;
+    uw_tensor whole_chunks[3] = {views[0], views[1]};
+    whole_chunks[0].shape[last] = ceil_div(views->shape[last], HALVES) * HALVES;
+    whole_chunks[2].strides[last] = 1;
+    if (views[1].strides[last] != 1 || !moves_in_runs(&whole_chunks[0], HALVES)) return false;
+    walk<3> path = walk_over<3>(whole_chunks, HALVES);
+    launch(job, copy_shifting, {ceil_div(path.count, THREADS * PER_THREAD), THREADS},
+           (uint16_t *)views[0].data, (const uint16_t *)views[1].data, extent_of(views[1]), path,
+           views->shape[last]);
+    return true;
 }
 
 constexpr int SIDE = 64, DOWN = THREADS / SIDE;
@@ -88,6 +126,7 @@ void uw_copy(const uw_job *job, const uw_tensor *to, const uw_tensor *from) {
     if (other_axis >= 0 && size == 2) return copy_in_tiles<uint16_t>(job, views, other_axis);
     if (other_axis >= 0 && size == 4) return copy_in_tiles<uint32_t>(job, views, other_axis);
     while (width > 1 && !(moves_in_runs(&views[0], width) && moves_in_runs(&views[1], width))) width /= 2;
+    if (size == 2 && width < HALVES / 2 && copy_shifted(job, views)) return;
 
     int bytes = width * size;
     auto kernel = bytes == 1   ? copy_strided<uint8_t>

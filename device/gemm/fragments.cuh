@@ -8,6 +8,11 @@ DEVICE origin first_sum_of_lane(origin band) {
     return {band.row + lane / 4, band.column + lane % 4 * 2};
 }
 
+template <typename T> DEVICE float2 load_pair(const T *from) {
+    return unpack_pair<T>(*(const uint32_t *)from);
+}
+DEVICE float2 load_pair(const float *from) { return *(const float2 *)from; }
+
 // Turns sums into outputs. It stores nothing, so that the loads of c can all be in flight together.
 template <typename T, int TILES>
 DEVICE void scale_and_add_c(const gemm<T> &g, origin band, float (&sums)[TILES][4]) {
@@ -18,16 +23,27 @@ DEVICE void scale_and_add_c(const gemm<T> &g, origin band, float (&sums)[TILES][
     if (!g.c.data) return;
     origin first = first_sum_of_lane(band);
     int columns = min(g.n - first.column, (int64_t)8 * TILES);
+    const T *bias = g.c.data + first.column;
+    if (g.c.row_stride == 0 && g.c.column_stride == 1 && (uintptr_t)bias % (2 * sizeof(T)) == 0 &&
+        columns > 8 * TILES - 7) {
 #pragma unroll
-    for (int half = 0; half < 2; half++) {
-        if (first.row + 8 * half >= g.m) break;
-        const T *c = &at(g.c, first.row + 8 * half, first.column);
+        for (int tile = 0; tile < TILES; tile++) {
+            float2 pair = load_pair(bias + 8 * tile);
 #pragma unroll
-        for (int tile = 0; tile < TILES; tile++, c += 8 * g.c.column_stride) {
-            if (tile % 8 == 0 && 8 * tile >= columns) break; // also caps the loads, and registers, in flight
-            if (8 * tile < columns) sums[tile][2 * half] += g.beta * (float)c[0];
-            if (8 * tile + 1 < columns) sums[tile][2 * half + 1] += g.beta * (float)c[g.c.column_stride];
+            for (int i = 0; i < 4; i++) sums[tile][i] += g.beta * (i % 2 ? pair.y : pair.x);
         }
+        return;
+    }
+    if (first.row >= g.m) return;
+    const T *c = &at(g.c, first.row, first.column);
+    int64_t down = first.row + 8 < g.m ? 8 * g.c.row_stride : 0; // a row past the edge is never stored
+#pragma unroll
+    for (int tile = 0; tile < TILES; tile++, c += 8 * g.c.column_stride) {
+        if (tile % 4 == 0 && 8 * tile >= columns) break; // also caps the loads, and registers, in flight
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            if (8 * tile + i % 2 < columns)
+                sums[tile][i] += g.beta * (float)c[i / 2 * down + i % 2 * g.c.column_stride];
     }
 }
 

@@ -25,6 +25,30 @@ template <typename T> static __device__ __noinline__ float activate_one(uw_fused
     return value[0][0];
 }
 
+// The same for tensor cores' sums, with enough values in a call to keep the pipelines full.
+struct four_tiles {
+    float at[4][4];
+};
+
+template <typename T>
+static __device__ __noinline__ four_tiles activate_four(uw_fused_activation fused, four_tiles tiles) {
+    activate_all<T>(fused, tiles.at);
+    return tiles;
+}
+
+template <typename T, int TILES>
+DEVICE void activate_tiles(uw_fused_activation fused, float (&values)[TILES][4]) {
+#pragma unroll
+    for (int first = 0; first < TILES; first += 4) {
+        four_tiles some = {};
+        for (int i = 0; i < 16 && first + i / 4 < TILES; i++)
+            some.at[i / 4][i % 4] = values[first + i / 4][i % 4];
+        some = activate_four<T>(fused, some);
+        for (int i = 0; i < 16 && first + i / 4 < TILES; i++)
+            values[first + i / 4][i % 4] = some.at[i / 4][i % 4];
+    }
+}
+
 template <typename T> DEVICE void write_activated(const gemm<T> &g, int64_t row, int64_t column, float sum) {
     if (row >= g.m || column >= g.n) return;
     float value = scaled_plus_c(g, row, column, sum);

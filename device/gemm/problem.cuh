@@ -40,15 +40,18 @@ template <typename T> struct gemm {
 };
 
 // One product of a batch, as a problem of its own.
-template <typename T> DEVICE gemm<T> member_of(gemm<T> g, unsigned number) {
-    if (g.batch.members == 1) return g;
-    unsigned outer = number / (unsigned)g.batch.inner, inner = number % (unsigned)g.batch.inner;
+template <typename T> DEVICE gemm<T> member_at(gemm<T> g, unsigned outer, unsigned inner) {
     auto offset = [&](const int64_t(&strides)[2]) { return outer * strides[0] + inner * strides[1]; };
     g.d.data += offset(g.batch.d);
     g.c.data += offset(g.batch.c);
     g.a.data += offset(g.batch.a);
     g.b.data += offset(g.batch.b);
     return g;
+}
+
+template <typename T> DEVICE gemm<T> member_of(const gemm<T> &g, unsigned number) {
+    if (g.batch.members == 1) return g;
+    return member_at(g, number / (unsigned)g.batch.inner, number % (unsigned)g.batch.inner);
 }
 
 template <typename T> DEVICE float scaled_plus_c(const gemm<T> &g, int64_t row, int64_t column, float sum) {
@@ -75,12 +78,15 @@ template <typename T> DEVICE origin tile_in_row_order(const gemm<T> &g, unsigned
 // Tiles go down a band of a few tile rows before they go across. Those that run together then form a square,
 // which shares more of a and b in L2 than a strip does. Every other band runs backwards, from what is still
 // cached.
-template <typename T>
-DEVICE origin tile_in_bands(const gemm<T> &g, unsigned tile, int bm, int bn, unsigned band) {
-    unsigned down = ceil_div(g.m, bm), across = ceil_div(g.n, bn);
+DEVICE origin tile_in_bands(unsigned down, unsigned across, unsigned tile, int bm, int bn, unsigned band) {
     band = min(band, down);
     unsigned number = tile / (band * across), within = tile % (band * across);
     unsigned height = min(band, down - number * band), column = within / height;
     return {(int64_t)(number * band + within % height) * bm,
             (int64_t)(number % 2 ? across - 1 - column : column) * bn};
+}
+
+template <typename T>
+DEVICE origin tile_in_bands(const gemm<T> &g, unsigned tile, int bm, int bn, unsigned band) {
+    return tile_in_bands(ceil_div(g.m, bm), ceil_div(g.n, bn), tile, bm, bn, band);
 }

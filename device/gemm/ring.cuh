@@ -71,10 +71,15 @@ template <RING_TEMPLATE> DEVICE void release(RING r) {
     }
 }
 
+struct nothing_to_do {
+    __device__ void operator()() const {}
+};
+
 // A stage's product is started before the one before it is waited for, so the tensor cores never run dry.
-// `multiply(stage)` starts it.
-template <RING_TEMPLATE, int TILES, typename Depth, typename Multiply>
-DEVICE void consume_stages(RING &r, const Depth &depth, float (&sums)[TILES][4], Multiply multiply) {
+// `multiply(stage)` starts it, and `meanwhile()` is work for the time that it runs.
+template <RING_TEMPLATE, int TILES, typename Depth, typename Multiply, typename Meanwhile = nothing_to_do>
+DEVICE void consume_stages(RING &r, const Depth &depth, float (&sums)[TILES][4], Multiply multiply,
+                           Meanwhile meanwhile = {}) {
     wgmma_clear(sums);
     RING previous = r;
 #pragma unroll 1
@@ -83,18 +88,25 @@ DEVICE void consume_stages(RING &r, const Depth &depth, float (&sums)[TILES][4],
         multiply(memory_of(r));
         wgmma_wait<1>();
         if (k > 0) release(previous);
+        meanwhile();
     }
     wgmma_wait<0>();
     wgmma_results(sums);
     release(previous);
 }
 
+template <RING_TEMPLATE, typename T, int TILES, typename Meanwhile = nothing_to_do>
+DEVICE void consume_tile(RING &r, const gemm<T> &g, int warpgroup, float (&sums)[TILES][4], int depth,
+                         Meanwhile meanwhile = {}) {
+    with_directions(g, [&](auto directions) {
+        auto multiply = [&](uint32_t stage) { multiply_stage<T, BM>(directions, sums, stage, warpgroup); };
+        consume_stages(r, depth, sums, multiply, meanwhile);
+    });
+}
+
 template <RING_TEMPLATE, typename T>
 DEVICE void consume_tile(RING &r, const gemm<T> &g, int warpgroup, float (&sums)[BN / 8][4]) {
-    with_directions(g, [&](auto directions) {
-        consume_stages(r, g.k, sums,
-                       [&](uint32_t stage) { multiply_stage<T, BM>(directions, sums, stage, warpgroup); });
-    });
+    consume_tile(r, g, warpgroup, sums, g.k);
 }
 
 #undef RING

@@ -11,6 +11,19 @@ DEVICE void tma_load(uint32_t to, const CUtensorMap *map, int4 at, uint32_t barr
                             : "memory"));
 }
 
+DEVICE void tma_multicast(uint32_t to, const CUtensorMap *map, int4 at, uint32_t barrier, uint16_t blocks) {
+    ONLY_SM90(asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                           ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+                           "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier), "h"(blocks)
+                           : "memory"));
+}
+
+// Brings a box only as far as L2.
+DEVICE void tma_prefetch(const CUtensorMap *map, int4 at) {
+    SINCE_SM90(asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map),
+                            "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)));
+}
+
 // `at` is the first window's corner. Each row of the box comes from `right` and `down` of a window's corner.
 DEVICE void tma_load_patches(uint32_t to, const CUtensorMap *map, int4 at, uint16_t right, uint16_t down,
                              uint32_t barrier) {

@@ -77,6 +77,11 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t n
     else if constexpr (TILES == 16)                                                                          \
         WGMMA("128", type, NAMES_FROM_0 NAMES_FROM_32, "%64, %65, 1, 1, 1, %66, %67", SUMS_32(0),            \
               SUMS_32(8));                                                                                   \
+    else if constexpr (TILES == 26)                                                                          \
+        WGMMA("208", type,                                                                                   \
+              NAMES_FROM_0 NAMES_FROM_32 NAMES_FROM_64 ", %96, %97, %98, %99, %100, %101, %102, %103",       \
+              "%104, %105, 1, 1, 1, %106, %107", SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_4(24),            \
+              SUMS_4(25));                                                                                   \
     else                                                                                                     \
         WGMMA("256", type, NAMES_FROM_0 NAMES_FROM_32 NAMES_FROM_64 NAMES_FROM_96,                           \
               "%128, %129, 1, 1, 1, %130, %131", SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24))
@@ -85,7 +90,7 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t n
 // as a row of the 16x8 tiles that `mma` has.
 template <typename T, bool A_ALONG_K, bool B_ALONG_K, int TILES>
 DEVICE void wgmma(float (&sums)[TILES][4], uint64_t a, uint64_t b) {
-    static_assert(TILES == 8 || TILES == 16 || TILES == 32);
+    static_assert(TILES == 8 || TILES == 16 || TILES == 26 || TILES == 32);
     if constexpr (IS_BF16<T>) {
         WGMMA_OF_WIDTH("bf16");
     } else {

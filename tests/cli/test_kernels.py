@@ -22,7 +22,7 @@ def test_every_rung_passes(cli, op):
     [
         (75, {"warp_tiles", "wmma", "half2"}),
         (80, {"warp_tiles", "mma"}),
-        (90, {"warp_tiles", "persistent"}),
+        (90, {"warp_tiles", "ragged"}),
         (120, {"warp_tiles", "mma"}),
     ],
 )

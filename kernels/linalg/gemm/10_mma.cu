@@ -50,16 +50,16 @@ __global__ void __launch_bounds__(THREADS, 2) gemm_mma(const __grid_constant__ g
     });
 
     origin corner = corner_of_warp<WM, WN>();
+#pragma unroll 1
+    for (int row = 0; row < WM; row += 16) {
+        origin band = {tile.row + corner.row + row, tile.column + corner.column};
+        scale_and_add_c(g, band, sums[0]);
+        if (g.activation) activate_tiles<T>(g.activation, sums[0]);
+        store_band(g, band, sums[0]);
 #pragma unroll
-    for (int i = 0; i < WM / 16; i++) {
-        origin band = {tile.row + corner.row + 16 * i, tile.column + corner.column};
-        scale_and_add_c(g, band, sums[i]);
-        if (g.activation) {
-#pragma unroll
-            for (int j = 0; j < WN / 2; j++)
-                sums[i][j / 4][j % 4] = activate_one<T>(g.activation, sums[i][j / 4][j % 4]);
-        }
-        store_band(g, band, sums[i]);
+        for (int i = 0; i < (WM / 16 - 1) * WN / 2;
+             i++) // the next band moves up, so that one copy of this serves all
+            sums[i / (WN / 2)][i / 4 % (WN / 8)][i % 4] = sums[i / (WN / 2) + 1][i / 4 % (WN / 8)][i % 4];
     }
 }
 

@@ -7,11 +7,12 @@
 #include "device/gemm/tma_output.cuh"
 #include "tensor_maps.cuh"
 
-constexpr int BM = 128, CONSUMERS = BM / BOX, THREADS = (CONSUMERS + 1) * WARPGROUP, BAND_ROWS = 2048;
+constexpr int BM = 128, BN = 256, CLUSTER = 2, CONSUMERS = BM / BOX, THREADS = (CONSUMERS + 1) * WARPGROUP,
+              BAND_ROWS = 2048;
 constexpr int RING_BYTES = 192 * 1024, OUTBOX_BYTES = BM / 16 * OUTBOX_BYTES_PER_WARP;
 constexpr int SHARED_BYTES = RING_BYTES + OUTBOX_BYTES + 128; // the rest is for the barriers
 
-template <typename T, int BN, int CLUSTER>
+template <typename T>
 __global__ void __launch_bounds__(THREADS, 1)
     gemm_persistent(const __grid_constant__ gemm<T> g, const __grid_constant__ operand_maps maps,
                     const __grid_constant__ CUtensorMap map_of_d, bool d_is_mapped) {
@@ -36,7 +37,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         shrink_registers_to<PRODUCER_REGISTERS>();
         if (threadIdx.x % WARPGROUP != 0) return;
         for_each_tile([&](origin tile) { produce_tile(stages, maps, g, tile, rank); });
-        if (CLUSTER > 1) drain(stages);
+        drain(stages);
     } else {
         grow_registers_to<CONSUMER_REGISTERS>();
         outbox mine = {outboxes + warp * OUTBOX_BYTES_PER_WARP};
@@ -54,30 +55,15 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
 }
 
-template <typename T, int BN, int CLUSTER> static void run_with_tile(const uw_job *job, const gemm<T> &g) {
-    auto kernel = gemm_persistent<T, BN, CLUSTER>;
-    uw_grid grid = {0, THREADS, SHARED_BYTES, CLUSTER > 1 ? CLUSTER : 0};
-    int64_t resident = CLUSTER > 1 ? uw_resident_clusters(job, (const void *)kernel, grid) : job->gpu.sms;
+template <typename T> static void run(const uw_job *job) {
+    gemm<T> g = gemm_of<T>(job);
+    uw_grid grid = {0, THREADS, SHARED_BYTES, CLUSTER};
+    int64_t resident = uw_resident_clusters(job, (const void *)gemm_persistent<T>, grid);
     grid.blocks = min(count_tiles(g, BM * CLUSTER, BN), resident) * CLUSTER;
     bool mapped =
         uw_has_layout(&job->tensors[D], UW_ROWS | UW_ALIGNED) && rows_are_whole_chunks(&job->tensors[D]);
-    launch(job, kernel, grid, g, maps_of(job, g),
+    launch(job, gemm_persistent<T>, grid, g, maps_of(job, g),
            mapped ? uw_tensor_map(job, &job->tensors[D], 16) : CUtensorMap{}, mapped);
-}
-
-// Narrow tiles fill the SMs more evenly, but load more for each product: a tile costs about as if it were 48
-// wider.
-template <typename T> static void run(const uw_job *job) {
-    gemm<T> g = gemm_of<T>(job);
-    auto cost = [&](int bn, int cluster) {
-        return ceil_div(count_tiles(g, BM * cluster, bn) * cluster, job->gpu.sms) * (bn + 48);
-    };
-    if (cost(256, 2) <= min(cost(128, 1), cost(64, 1)))
-        run_with_tile<T, 256, 2>(job, g);
-    else if (cost(128, 1) <= cost(64, 1))
-        run_with_tile<T, 128, 1>(job, g);
-    else
-        run_with_tile<T, 64, 1>(job, g);
 }
 
 RUNG(gemm_persistent) = {

@@ -1,13 +1,16 @@
 #include "gemm.h"
 
 #include "core/op.h"
+#include "plan.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 extern const uw_rung uw_gemm_naive, uw_gemm_coalesced, uw_gemm_shared_tiles, uw_gemm_column_per_thread,
     uw_gemm_square_per_thread, uw_gemm_vectorised, uw_gemm_warp_tiles, uw_gemm_half2, uw_gemm_wmma,
-    uw_gemm_mma, uw_gemm_tma_wgmma, uw_gemm_specialised, uw_gemm_persistent;
+    uw_gemm_mma, uw_gemm_tma_wgmma, uw_gemm_specialised, uw_gemm_persistent, uw_gemm_overlapped,
+    uw_gemm_split_k, uw_gemm_ragged;
 extern const uw_op_definition uw_gemm_op;
 
 static const uw_rung *const rungs[] = {&uw_gemm_naive,
@@ -22,7 +25,10 @@ static const uw_rung *const rungs[] = {&uw_gemm_naive,
                                        &uw_gemm_mma,
                                        &uw_gemm_tma_wgmma,
                                        &uw_gemm_specialised,
-                                       &uw_gemm_persistent};
+                                       &uw_gemm_persistent,
+                                       &uw_gemm_overlapped,
+                                       &uw_gemm_split_k,
+                                       &uw_gemm_ragged};
 
 static uw_tensor as_used(uw_tensor stored, double transpose) {
     return transpose != 0 ? uw_transposed(stored) : stored;
@@ -107,9 +113,21 @@ static void arrange(uw_job *job, uw_tensor *views) {
         for (int t = D; t <= C; t++) job->tensors[t] = views[t];
 }
 
+static const uw_rung *fastest_top_rung(const uw_job *job) {
+    static const uw_rung *const top[] = {
+        [OVERLAPPED] = &uw_gemm_overlapped, [SPLIT_K] = &uw_gemm_split_k, [RAGGED] = &uw_gemm_ragged};
+    top_rung best = OVERLAPPED;
+    double least = INFINITY;
+    for (top_rung rung = OVERLAPPED; rung <= RAGGED; rung++) {
+        double time = uw_gemm_plan(job, rung).microseconds;
+        if (time < least) best = rung, least = time;
+    }
+    return top[best];
+}
+
 static const uw_rung *choose(const uw_job *job) {
-    static const uw_rung *const best_first[] = {&uw_gemm_persistent, &uw_gemm_mma, &uw_gemm_wmma,
-                                                &uw_gemm_warp_tiles};
+    static const uw_rung *const best_first[] = {&uw_gemm_mma, &uw_gemm_wmma, &uw_gemm_warp_tiles};
+    if (uw_applies(&uw_gemm_overlapped, job)) return fastest_top_rung(job);
     for (int i = 0; i < UW_LENGTH(best_first); i++)
         if (uw_applies(best_first[i], job)) return best_first[i];
     return &uw_gemm_half2;

@@ -10,6 +10,9 @@ template <typename T> static operand_maps maps_of(const uw_job *job, const gemm<
 }
 
 static inline const char *cannot_be_mapped(const uw_job *job) {
+    uw_tensor d = first_member(job->tensors[D]);
+    if (batch_of(job).members * ceil_div(d.shape[0], BOX) * ceil_div(d.shape[1], BOX) > INT32_MAX)
+        return "its tiles are numbered in 32 bits";
     return uw_count(&job->tensors[A]) == 0 ? "a tensor map cannot be empty" : uw_too_big_for_tensor_maps(job);
 }
 

@@ -1,0 +1,103 @@
+// A tile's K, cut into slices for several blocks. Those of one cluster add up their sums through shared
+// memory. If there are several such parts, each leaves its total in the workspace, for a second kernel. Every
+// sum is taken in a fixed order, so the result repeats bit for bit.
+#pragma once
+
+#include "device/chunk.cuh"
+#include "device/gemm/feeds.cuh"
+#include "device/gemm/fused.cuh"
+
+constexpr int MOST_IN_CLUSTER = 8, RUN = 4; // a thread finishes a run of outputs in one row
+
+struct split {
+    unsigned cluster, parts;
+    float4 *totals; // [parts][members][m][runs in a row]
+};
+
+struct slice {
+    origin tile;
+    unsigned member, part, rank;
+    int first_k, end_k;
+};
+
+template <typename T> DEVICE slice slice_of_block(const gemm<T> &g, split by, int bm, int bn) {
+    unsigned tiles = count_tiles(g, bm, bn), rank = blockIdx.x % by.cluster, rest = blockIdx.x / by.cluster;
+    origin tile = tile_in_bands(g, rest % tiles, bm, bn, 16);
+    unsigned part = rest / tiles % by.parts, number = part * by.cluster + rank;
+    unsigned steps = ceil_div(g.k, BK), each = steps / (by.cluster * by.parts),
+             longer = steps % (by.cluster * by.parts);
+    auto start_of = [&](unsigned n) { return int((n * each + min(n, longer)) * BK); };
+    return {tile, rest / tiles / by.parts, part, rank, start_of(number), start_of(number + 1)};
+}
+
+template <typename T> static __host__ __device__ int64_t runs_in_part(const gemm<T> &g) {
+    return g.batch.members * g.m * ceil_div(g.n, RUN);
+}
+
+DEVICE float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
+
+template <typename T> DEVICE void finish_run(const gemm<T> &g, int64_t row, int64_t column, float4 sums) {
+    float values[1][RUN] = {{g.alpha * sums.x, g.alpha * sums.y, g.alpha * sums.z, g.alpha * sums.w}};
+    int length = min(g.n - column, (int64_t)RUN);
+    if (g.c.data) {
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            if (i < length) values[0][i] += g.beta * (float)at(g.c, row, column + i);
+    }
+    if (g.activation) activate_all<T>(g.activation, values);
+    uint32_t pairs[] = {pack_pair<T>(values[0][0], values[0][1]), pack_pair<T>(values[0][2], values[0][3])};
+    T *d = g.d.data + row * g.d.row_stride + column;
+    if (length == RUN && (uintptr_t)d % sizeof(uint2) == 0) return __stwb((uint2 *)d, {pairs[0], pairs[1]});
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        if (i < length) ((uint16_t *)d)[i] = pairs[i / 2] >> i % 2 * 16;
+}
+
+// The sums take the ring's place. The padding spreads a warp's rows over the banks.
+template <int BN> constexpr int SUMS_PITCH = BN + 8;
+
+template <int TILES> DEVICE void lay_out_sums(float *tile, float (&sums)[TILES][4]) {
+    constexpr int PITCH = SUMS_PITCH<8 * TILES>;
+    unsigned lane = threadIdx.x % WARP;
+    tile += (threadIdx.x / WARP * 16 + lane / 4) * PITCH + lane % 4 * 2;
+#pragma unroll
+    for (int i = 0; i < 2 * TILES; i++)
+        *(float2 *)&tile[i % 2 * 8 * PITCH + i / 2 * 8] = {sums[i / 2][i % 2 * 2],
+                                                           sums[i / 2][i % 2 * 2 + 1]};
+}
+
+// All threads call this, and the first BM / 64 warpgroups bring sums. Each block finishes a share of the
+// tile.
+template <int BM, typename T, int TILES>
+DEVICE void add_up_slices(const gemm<T> &batch, split by, slice mine, float (&sums)[TILES][4]) {
+    constexpr int BN = 8 * TILES, ACROSS = BN / RUN;
+    float *tile = (float *)__cvta_shared_to_generic(dynamic_shared_memory());
+    __syncthreads(); // nobody reads the ring any more
+    if (threadIdx.x < BM / 16 * WARP) lay_out_sums(tile, sums);
+    by.cluster > 1 ? cluster_sync() : __syncthreads();
+
+    gemm<T> g = member_of(batch, mine.member);
+    unsigned runs = min(g.m - mine.tile.row, (int64_t)BM) * ACROSS;
+#pragma unroll 1
+    for (unsigned run = mine.rank * blockDim.x + threadIdx.x; run < runs; run += by.cluster * blockDim.x) {
+        int64_t row = mine.tile.row + run / ACROSS, column = mine.tile.column + run % ACROSS * RUN;
+        if (column >= g.n) continue;
+        float4 *own = (float4 *)&tile[run / ACROSS * SUMS_PITCH<BN> + run % ACROSS * RUN], total = {};
+        if (by.cluster == 1) {
+            total = *own;
+        } else {
+#pragma unroll
+            for (unsigned rank = 0; rank < MOST_IN_CLUSTER; rank++)
+                total = total + (rank < by.cluster ? *pointer_in_block(own, rank) : float4{});
+        }
+        if (by.parts == 1)
+            finish_run(g, row, column, total);
+        else
+            by.totals[mine.part * runs_in_part(g) + (mine.member * g.m + row) * ceil_div(g.n, RUN) +
+                      column / RUN] = total;
+    }
+    if (by.cluster > 1) { // others may still be reading this block's sums
+        cluster_arrive();
+        cluster_wait();
+    }
+}

@@ -1,0 +1,61 @@
+// Eight 16-bit values at any address, from the two aligned chunks that they straddle. Loading and shifting
+// are separate steps, so that a thread can have many loads in flight.
+#pragma once
+
+#include "device/chunk.cuh"
+
+constexpr int HALVES = PER_CHUNK<uint16_t>;
+
+// The values from low's number `phase` on. Registers cannot be indexed, so it shifts by 4, by 2 and by 1.
+DEVICE chunk shifted(chunk low, chunk high, int phase) {
+    uint32_t w[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++) w[i] = phase & 4 ? w[i + 2] : w[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++) w[i] = phase & 2 ? w[i + 1] : w[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++) w[i] = __funnelshift_r(w[i], w[i + 1], phase % 2 * 16);
+    return {w[0], w[1], w[2], w[3]};
+}
+
+// The memory between a tensor's lowest and highest elements, all of which is safe to read.
+struct extent {
+    const uint16_t *first, *end;
+};
+
+static inline extent extent_of(const uw_tensor &tensor) {
+    extent all = {(const uint16_t *)tensor.data, (const uint16_t *)tensor.data + 1};
+    for (int i = 0; i < tensor.rank; i++)
+        (tensor.strides[i] < 0 ? all.first : all.end) += (tensor.shape[i] - 1) * tensor.strides[i];
+    return all;
+}
+
+struct straddle {
+    chunk low, high;
+};
+
+DEVICE bool is_straddled_within(extent safe, const uint16_t *first) {
+    const uint16_t *low = first - phase_of(first);
+    return low >= safe.first && low + 2 * HALVES <= safe.end;
+}
+
+// Only the first `count` values are wanted, which may be none, or more than there are.
+DEVICE straddle load_straddle(extent safe, const uint16_t *first, int count) {
+    const chunk *low = (const chunk *)(first - phase_of(first));
+    bool loads = count > 0 && is_straddled_within(safe, first);
+    return {loads ? low[0] : chunk{}, loads && phase_of(first) != 0 ? low[1] : chunk{}};
+}
+
+// The wanted values, and then zeros. At the two ends of the tensor they are loaded now, one by one.
+DEVICE chunk realign(straddle loaded, extent safe, const uint16_t *first, int count) {
+    if (count > 0 && !is_straddled_within(safe, first)) {
+        chunk_of<uint16_t> values;
+#pragma unroll
+        for (int i = 0; i < HALVES; i++) values.at[i] = i < count ? first[i] : 0;
+        return values.whole;
+    }
+    chunk values = shifted(loaded.low, loaded.high, phase_of(first));
+    if (count >= HALVES || count <= 0) return values;
+    auto mask = [&](int word) { return __funnelshift_lc(~0U, 0, 16 * max(count - 2 * word, 0)); };
+    return {values.x & mask(0), values.y & mask(1), values.z & mask(2), values.w & mask(3)};
+}

@@ -1,0 +1,36 @@
+/* Which tile, and how many blocks along K: the three top rungs for 16 bits ask a model of their own times. */
+#pragma once
+
+#include "core/rung.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The tiles that each rung is compiled for, as TILE(rows, columns) or TILE(rows, columns, stages). */
+#ifndef OVERLAPPED_TILES
+#define OVERLAPPED_TILES(TILE) TILE(128, 256) TILE(128, 208) TILE(128, 128) TILE(128, 64)
+#define SPLIT_K_TILES(TILE) TILE(128, 128, 6) TILE(64, 128, 4) TILE(64, 64, 6)
+#endif
+
+typedef enum { OVERLAPPED, SPLIT_K, RAGGED } top_rung;
+
+typedef struct {
+    int tile;           /* its place in the rung's list */
+    bool shares_a;      /* the two blocks of a cluster lie side by side, and not one above the other */
+    int cluster, parts; /* K is cut into cluster * parts slices */
+    int prefetched_steps;
+    double microseconds;
+} gemm_plan;
+
+gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung);
+
+/* For the totals of a plan's parts. */
+size_t uw_gemm_scratch_bytes(const uw_job *job, gemm_plan plan);
+
+/* The second kernel of a plan with several parts. */
+void uw_gemm_add_parts(const uw_job *job, int parts);
+
+#ifdef __cplusplus
+}
+#endif
