@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
         auto outcome = formula.finish(given, group_reduce<F::merge>(part, plan.threads),
                                       me == 0 && tile == 0 && row < rows.count);
         if (plan.threads > WARP) __syncthreads(); // the next turn's reduction uses the same memory
-        rewrite_slice<false>(mine, [&](const point &at, float *out, int number) {
+        rewrite_slice<CACHED>(mine, [&](const point &at, float *out, int number) {
             float all[F::OUTPUTS + F::COLUMN_SUMS];
             formula.write(outcome, at, all);
             for (int o = 0; o < F::OUTPUTS; o++) out[o] = all[o];

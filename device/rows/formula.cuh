@@ -6,9 +6,9 @@
 //   INPUTS, VECTORS, OUTPUTS      how many rows it reads (1 to 3), per-column vectors (0 to 2), rows it
 //   writes summary                       up to 32 bytes, in whole words. nothing() and merge(a, b) are static
 //   begin(row)                    reads what is given per row, or just returns the row's number
-//   summarise(given, mine)        the summary of a thread's share: see for_each, largest_of and value_in_column
-//   finish(given, all, leader)    what `write` needs. One thread per row is the leader, and saves results
-//   write(outcome, at, out)       out[i] for each output at one column
+//   summarise(given, mine)        the summary of a thread's share: see for_each, largest_of and
+//   value_in_column finish(given, all, leader)    what `write` needs. One thread per row is the leader, and
+//   saves results write(outcome, at, out)       out[i] for each output at one column
 //
 // The op also defines three functions, which ROW_RUNG finds by name:
 //
@@ -57,7 +57,7 @@ template <typename T> struct row_vector {
 
 template <typename T> struct row_operands {
     int64_t count, length;
-    row_operand<T> in[MOST_ROW_OPERANDS], out[MOST_ROW_OPERANDS];
+    row_operand<T> out[MOST_ROW_OPERANDS], in[MOST_ROW_OPERANDS];
     row_vector<T> vector[MOST_ROW_VECTORS];
     row_shape shape; // for the host only
 };

@@ -73,12 +73,13 @@ DEVICE void run_staged_row(const operands_of<F> &staged, const F &formula, int64
     unsigned length = exists ? staged.length : 0;
     auto given = formula.begin(row);
     slice_place at = {0, 0, me * N, -1, threads, (int)(length / N) - me};
-    narrow_share<F> mine = {load_slice<narrow_rung::chunks(F::INPUTS), true>(staged, formula, given, at),
+    narrow_share<F> mine = {load_slice<narrow_rung::chunks(F::INPUTS), STAGED>(staged, formula, given, at),
                             (int)(length / N * N) + me, (int)length};
-    typename F::summary all = warp_reduce<F::merge>(formula.summarise(given, mine), threads);
+    typename F::summary all = formula.summarise(given, mine);
+    if (threads > 1) all = warp_reduce<F::merge>(all, threads);
     auto outcome = formula.finish(given, all, me == 0 && exists);
     if constexpr (F::OUTPUTS > 0) {
-        store_slice<true>(mine.whole, formula, outcome);
+        store_slice<STAGED>(mine.whole, formula, outcome);
         for_tail(mine, [&](const point &at) {
             float out[F::OUTPUTS];
             formula.write(outcome, at, out);

@@ -32,10 +32,10 @@ template <typename T> DEVICE void store_off_boundary(T *base, unsigned chunks, c
 }
 
 // For outputs that are seldom off the boundary. Single elements are slower than words, but need no registers.
-template <typename T> DEVICE void store_anywhere(T *to, chunk value) {
+template <bool EVICT_FIRST, typename T> DEVICE void store_anywhere(T *to, chunk value) {
     chunk_of<T> packed = {value};
     if (phase_of(to) == 0)
-        store_chunk(to, value);
+        EVICT_FIRST ? __stcs((chunk *)to, value) : store_chunk(to, value);
     else
         for (int e = 0; e < PER_CHUNK<T>; e++) to[e] = packed.at[e];
 }

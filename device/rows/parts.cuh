@@ -39,16 +39,16 @@ template <typename F> static split_rows<F> split_rows_of(const uw_job *job, row_
             (typename F::summary *)engine_scratch(job, shape), job->counters};
 }
 
-template <typename F, typename Given>
+template <slice_access HOW = CACHED, typename F, typename Given>
 DEVICE auto load_tile(const operands_of<F> &rows, const F &formula, const Given &given, int64_t row,
                       int64_t tile) {
-    return load_slice<tile_chunks(F::INPUTS)>(
+    return load_slice<tile_chunks(F::INPUTS), HOW>(
         rows, formula, given, place_in_tile(rows, row, threadIdx.x, TILE_THREADS, tile, TILE_LENGTH<F>));
 }
 
 template <typename F> DEVICE void prefetch_tile(const operands_of<F> &rows, int64_t row, int64_t tile) {
     int64_t origin = tile * TILE_LENGTH<F>;
-    if (threadIdx.x == 0 && origin < rows.length)
+    if (threadIdx.x == 0 && tile >= 0 && origin < rows.length)
         prefetch_stretch<F>(rows, row, origin, min(rows.length - origin, (int64_t)TILE_LENGTH<F>));
 }
 
@@ -56,8 +56,10 @@ template <typename F, typename Given>
 DEVICE typename F::summary summarise_part(const operands_of<F> &rows, const F &formula, const Given &given,
                                           const split_rows<F> &split, int64_t row, unsigned part) {
     typename F::summary mine = F::nothing();
-    for (int64_t tile = part; tile < split.tiles; tile += split.parts)
+    for (int64_t tile = part; tile < split.tiles; tile += split.parts) {
+        if (F::OUTPUTS > 0) prefetch_tile<F>(rows, row, tile + split.parts);
         mine = F::merge(mine, formula.summarise(given, load_tile(rows, formula, given, row, tile)));
+    }
     return block_reduce<F::merge>(mine);
 }
 

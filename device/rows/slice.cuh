@@ -92,8 +92,17 @@ DEVICE void prefetch_stretch(const operands_of<F> &rows, int64_t row, int64_t or
     }
 }
 
-// A STAGED slice lies in shared memory, where its chunks may start anywhere.
-template <int CHUNKS, bool STAGED = false, typename F, typename Given>
+enum slice_access {
+    CACHED,
+    LAST_USE, // L2 should evict these lines first
+    STAGED    // in shared memory, where chunks may start anywhere
+};
+
+template <slice_access HOW> DEVICE chunk load_aligned(const void *from) {
+    return HOW == LAST_USE ? __ldcs((const chunk *)from) : *(const chunk *)from;
+}
+
+template <int CHUNKS, slice_access HOW = CACHED, typename F, typename Given>
 DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula, const Given &given,
                                    slice_place at) {
     typedef typename F::element T;
@@ -111,8 +120,8 @@ DEVICE slice<F, CHUNKS> load_slice(const operands_of<F> &rows, const F &formula,
             mine.strays[i] = 0;
             continue;
         }
-        if (!STAGED && (i == 0 || phase_of(row + at.first) == 0))
-            load_with(i, [&](int c) { return *(const chunk *)chunk_address(row, at, c); });
+        if (HOW != STAGED && (i == 0 || phase_of(row + at.first) == 0))
+            load_with(i, [&](int c) { return load_aligned<HOW>(chunk_address(row, at, c)); });
         else
             load_with(i, [&](int c) { return load_off_boundary(row + at.first, c * at.threads); });
         mine.strays[i] = at.stray >= 0 ? (float)row[at.stray] : -INFINITY;
@@ -224,7 +233,7 @@ template <typename F, int CHUNKS> DEVICE float largest_of(const slice<F, CHUNKS>
     return fmaxf(fmaxf(finalists.at[0], finalists.at[1]), mine.strays[0]);
 }
 
-template <bool STAGED, typename F, int CHUNKS, typename Write>
+template <slice_access HOW, typename F, int CHUNKS, typename Write>
 DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
     typedef typename F::element T;
 #pragma unroll
@@ -243,19 +252,19 @@ DEVICE void store_chunks(const slice<F, CHUNKS> &mine, Write write) {
 #pragma unroll
         for (int o = 0; o < F::OUTPUTS; o++) {
             T *to = stretch_of(mine.rows.out[o], mine.at);
-            if (STAGED)
+            if (HOW == STAGED)
                 store_off_boundary(to + mine.at.first, c * mine.at.threads, packed[o]);
             else if (mine.rows.out[o].data)
-                store_anywhere(chunk_address(to, mine.at, c), packed[o]);
+                store_anywhere<HOW == LAST_USE>(chunk_address(to, mine.at, c), packed[o]);
         }
     }
 }
 
 // Calls write(at, out, number) for each of the slice's elements, and stores `out`. The stray has the last
 // number.
-template <bool STAGED, typename F, int CHUNKS, typename Write>
+template <slice_access HOW, typename F, int CHUNKS, typename Write>
 DEVICE void rewrite_slice(const slice<F, CHUNKS> &mine, Write write) {
-    store_chunks<STAGED>(mine, write);
+    store_chunks<HOW>(mine, write);
     if (mine.at.stray < 0) return;
     float out[F::OUTPUTS];
     write(stray_point(mine), out, CHUNKS * PER_CHUNK<typename F::element>);
@@ -263,9 +272,8 @@ DEVICE void rewrite_slice(const slice<F, CHUNKS> &mine, Write write) {
         if (mine.rows.out[o].data) stretch_of(mine.rows.out[o], mine.at)[mine.at.stray] = out[o];
 }
 
-template <bool STAGED = false, typename F, int CHUNKS, typename Outcome>
+template <slice_access HOW = CACHED, typename F, int CHUNKS, typename Outcome>
 DEVICE void store_slice(const slice<F, CHUNKS> &mine, const F &formula, const Outcome &outcome) {
     if constexpr (F::OUTPUTS > 0)
-        rewrite_slice<STAGED>(mine,
-                              [&](const point &at, float *out, int) { formula.write(outcome, at, out); });
+        rewrite_slice<HOW>(mine, [&](const point &at, float *out, int) { formula.write(outcome, at, out); });
 }

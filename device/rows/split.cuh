@@ -17,7 +17,7 @@ struct split_rung {
     static constexpr int CACHED_BYTES = 10 << 20;
 
     // In blocks: how far the prefetch runs ahead, and how long a row's summary has to arrive.
-    static constexpr int AHEAD = 128, SLACK = 384;
+    static constexpr int AHEAD = 64, SLACK = 256;
 
     static int64_t most_parts(row_shape shape) { return min(tiles_per_row(shape), (int64_t)MOST_PARTS); }
     static size_t summary_bytes(row_shape shape) {
@@ -93,7 +93,9 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, 4)
     if (ticket < order.lag) return;
 
     row_part at = part_numbered(ticket - order.lag, split.parts, order.band_rows);
-    if (order.band_rows > 1) at.part = split.parts - 1 - at.part; // what was read last is still in L2
+    if (order.lag == order.items) at.part = split.parts - 1 - at.part; // what was read last is still in L2
+    int64_t last = at.part + (unsigned)(split.tiles - 1 - at.part) / split.parts * split.parts;
+    if (order.lag == order.items) prefetch_tile<F>(rows, at.row, last);
     auto given = formula.begin(at.row);
     if (threadIdx.x == WARP) {
         while (load_relaxed(&order.arrivals[at.row]) <= split.parts) {
@@ -103,8 +105,10 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, 4)
     }
     __syncthreads();
     auto outcome = formula.finish(given, total, at.part == 0 && threadIdx.x == 0);
-    for (int64_t tile = at.part; tile < split.tiles; tile += split.parts)
-        store_slice(load_tile(rows, formula, given, at.row, tile), formula, outcome);
+    for (int64_t tile = last; tile >= 0; tile -= split.parts) {
+        prefetch_tile<F>(rows, at.row, tile - split.parts);
+        store_slice<LAST_USE>(load_tile<LAST_USE>(rows, formula, given, at.row, tile), formula, outcome);
+    }
 }
 
 template <typename F> void split_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {

@@ -36,6 +36,8 @@ static void plant(problem *p) {
     }
 }
 
+enum { COUNTED_ROW = 1 << 20 };
+
 typedef struct {
     line x, mask; /* the mask's recipe is NULL if there is none */
     double scale;
@@ -63,7 +65,32 @@ static inline double score_at(const scores *row, int64_t i) {
     return integer_at(row->mask.recipe, row->mask.first + i * row->mask.stride) ? scaled : -INFINITY;
 }
 
+/* A row of billions has few different values, if they are bf16. Counting them saves nearly every exp. */
+static void measure_by_counting(line row, int64_t key, memo *into) {
+    enum { VALUES = 1 << 16 };
+    int64_t *counts = allocate(VALUES, sizeof *counts);
+#pragma omp parallel for reduction(+ : counts[:VALUES])
+    for (int64_t i = 0; i < row.length; i++) {
+        float value = (float)value_on(row, i);
+        uint32_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        counts[bits >> 16]++;
+    }
+    double max = -INFINITY, sum = 0;
+    for (uint64_t bits = 0; bits < VALUES; bits++)
+        if (counts[bits]) max = fmax(max, number_in((element){{bits}}, UW_BF16));
+    for (uint64_t bits = 0; bits < VALUES; bits++)
+        if (counts[bits]) sum += (double)counts[bits] * exp(number_in((element){{bits}}, UW_BF16) - max);
+    free(counts);
+    *into = (memo){key, {max, sum}};
+}
+
 static void measure_row(const scores *row, int64_t key, memo *into) {
+    if (row->x.length > COUNTED_ROW && row->x.recipe->dtype == UW_BF16 && !row->mask.recipe &&
+        row->scale == 1) {
+        measure_by_counting(row->x, key, into);
+        return;
+    }
     double max = -INFINITY, sum = 0;
 #pragma omp parallel for reduction(max : max) if (row->x.length > LONG_LINE)
     for (int64_t i = 0; i < row->x.length; i++) {
