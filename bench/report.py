@@ -5,21 +5,21 @@ import statistics
 from collections.abc import Callable
 from pathlib import Path
 
+from gemm_shapes import summary
+
 import results
+from results import speedup
 
 ROOT = results.FOLDER.parent
 SCOREBOARD = results.FOLDER / "h100.tsv"
 HOST_COST = results.FOLDER / "h100-host.tsv"
+GEMM_SHAPES = results.FOLDER / "h100-gemm-shapes.tsv"
 PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
 BLOCK = re.compile(r"(<!-- (\w+): written by bench/report.py -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def chosen_rows() -> list[results.Row]:
     return [row for row in results.read_rows(SCOREBOARD) if row["rung"] == "auto"]
-
-
-def speedup(row: results.Row) -> float:
-    return float(row["peer_us"]) / float(row["us"])
 
 
 def table(rows: list[list[str]]) -> str:
@@ -66,7 +66,21 @@ def host() -> str:
     return table(lines)
 
 
-BLOCKS: dict[str, Callable[[], str]] = {"headline": headline, "scoreboard": scoreboard, "host": host}
+def gemm_shapes() -> str:
+    rows = results.read_rows(GEMM_SHAPES)
+    if not rows:
+        return "Not recorded yet.\n"
+    worst = min(rows, key=speedup)
+    seed = results.read_comments(GEMM_SHAPES)[-1]
+    return f"{table(summary(rows))}\nThe worst is `{worst['case']}` ({seed}).\n"
+
+
+BLOCKS: dict[str, Callable[[], str]] = {
+    "headline": headline,
+    "scoreboard": scoreboard,
+    "host": host,
+    "gemm_shapes": gemm_shapes,
+}
 
 
 def refreshed(page: Path) -> str:

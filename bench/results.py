@@ -20,6 +20,10 @@ def read_rows(path: Path) -> list[Row]:
     return list(csv.DictReader((line for line in lines if not line.startswith("#")), delimiter="\t"))
 
 
+def speedup(row: Row) -> float:
+    return float(row["peer_us"]) / float(row["us"])
+
+
 def write_whole(path: Path, text: str) -> None:
     partial = path.with_suffix(".part")
     partial.write_text(text)

@@ -6,8 +6,8 @@
 typedef struct {
     session session;
     gpu_facts gpu;
-    const char *only_case, *shapes;
-    bool every_rung, without_peers, as_json, failed;
+    const char *only_case, *shapes, *options;
+    bool every_rung, without_peers, is_brief, as_json, failed;
     json_t *rows;
 } bench;
 
@@ -27,17 +27,18 @@ static void print_row(json_t *row) {
     fflush(stdout);
 }
 
-static void time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
+/* Returns the new row, or NULL if the rung cannot run or fails. */
+static json_t *time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
     const problem *p = &w->trial->problem;
     uw_plan plan;
-    if (ready_rung(&b->session, w->trial, rung, &plan) != UW_OK) return;
+    if (ready_rung(&b->session, w->trial, rung, &plan) != UW_OK) return NULL;
     progress("%s %s: %s", p->op->name, p->name, plan.rung);
     double microseconds;
     verdict v = time_contender(w, library_contender(&b->session), &microseconds);
     if (v.outcome != PASSED) {
         b->failed = true;
         report_failure(p, plan.rung, &v);
-        return;
+        return NULL;
     }
     json_t *row = json_pack("{sssssssssfsfsO}", "op", p->op->name, "case", p->name, "rung",
                             rung ? rung : "auto", "ran", plan.rung, "us", microseconds, "floor_us",
@@ -46,7 +47,11 @@ static void time_rung(bench *b, stopwatch *w, const char *rung, json_t *peers) {
     if (b->session.prepared)
         json_object_set_new(row, "prepare_us", json_real(b->session.prepare_microseconds));
     json_array_append_new(b->rows, row);
-    if (!b->as_json) print_row(row);
+    return row;
+}
+
+static void show(const bench *b, json_t *row) {
+    if (row && !b->as_json) print_row(row);
 }
 
 static void bench_problem(bench *b, const problem *p) {
@@ -56,13 +61,35 @@ static void bench_problem(bench *b, const problem *p) {
         return;
     }
     stopwatch w = open_stopwatch(&t);
-    json_t *peers = b->without_peers ? json_array() : time_peers(&w, b->session.stream);
-    time_rung(b, &w, NULL, peers);
+    w.is_brief = b->is_brief;
+    /* With no rests, whoever goes first has the cooler GPU, so the two sides take turns at that. */
+    bool goes_first = b->is_brief && json_array_size(b->rows) % 2;
+    json_t *peers = json_array();
+    json_t *row = goes_first ? time_rung(b, &w, NULL, peers) : NULL;
+    if (!b->without_peers) {
+        json_t *timed = time_peers(&w, b->session.stream);
+        json_array_extend(peers, timed);
+        json_decref(timed);
+    }
+    show(b, goes_first ? row : time_rung(b, &w, NULL, peers));
     for (int i = 0; b->every_rung && i < p->op->rung_count; i++)
-        time_rung(b, &w, uw_op_rung(p->op, i).name, peers);
+        show(b, time_rung(b, &w, uw_op_rung(p->op, i).name, peers));
     json_decref(peers);
     close_stopwatch(&w);
     close_trial(&t);
+}
+
+static void change_options(problem *p, const char *text) {
+    op_arguments given = {.op = p->op};
+    char values[UW_MAX_OPTIONS][32], name[32], value[32], more;
+    for (int used; sscanf(text, " %31[^= ]=%31s%n", name, value, &used) == 2; text += used) {
+        int i = 0;
+        while (i < p->op->option_count && strcmp(p->op->options[i].name, name) != 0) i++;
+        if (i == p->op->option_count) refuse("--options names \"%s\", which %s lacks", name, p->op->name);
+        given.options[i] = memcpy(values[i], value, sizeof value);
+    }
+    if (sscanf(text, " %c", &more) == 1) refuse("--options has \"%s\"; expected name=value", text);
+    read_op_options(&given, p->options);
 }
 
 static void bench_shapes(bench *b, const problem *model) {
@@ -71,6 +98,7 @@ static void bench_shapes(bench *b, const problem *model) {
     for (const char *rest = b->shapes; sscanf(rest, "%127s%n", shape, &used) == 1; rest += used) {
         problem p = *model;
         p.label = NULL;
+        if (b->options) change_options(&p, b->options);
         read_shape(&p, shape);
         bench_problem(b, &p);
     }
@@ -90,12 +118,16 @@ static int run(int argc, char **argv) {
         {"case", "TEXT", "only cases with this in their name", .value = &b.only_case},
         {"shapes", "LIST", "time the first such case at these shapes, with spaces between",
          .value = &b.shapes},
+        {"options", "LIST", "with --shapes: other options, as name=value with spaces between",
+         .value = &b.options},
+        {"brief", NULL, "take fewer replays and no rests, for a sweep of many shapes", .given = &b.is_brief},
         {"rungs", NULL, "time every rung, as well as the library's choice", .given = &b.every_rung},
         {"alone", NULL, "leave the peers out", .given = &b.without_peers},
         {"json", NULL, "print JSON", .given = &b.as_json},
         BACKEND_FLAGS(wish),
         {NULL}};
     const uw_op **ops = pick_ops(parse_arguments(&bench_command, argc, argv, flags));
+    if (b.options && !b.shapes) refuse("--options goes with --shapes");
     if (wish.simulator) refuse("the simulator has no clock; `upwarp climb OP --sim` shows its counters");
     b.session = start_session((backend_wish){.gpu = true});
     b.gpu = describe_gpu();

@@ -140,7 +140,8 @@ static void name_problem(problem *p, const char *views) {
     problem usual = new_problem(p->op, p->dtype);
     snprintf(p->name, sizeof p->name, "%s", uw_dtype_name(p->dtype));
     for (int i = 0; i < p->op->option_count; i++)
-        if (p->op->options[i].choices) APPEND(p->name, " %s", p->op->options[i].choices[(int)p->options[i]]);
+        if (p->op->options[i].choices && !(p->spec->omits_usual_choices && p->options[i] == usual.options[i]))
+            APPEND(p->name, " %s", p->op->options[i].choices[(int)p->options[i]]);
     for (int i = 0; i < p->rank; i++) APPEND(p->name, "%c%" PRId64, i ? 'x' : ' ', p->shape[i]);
     if (p->rank == 0) APPEND(p->name, " scalar");
     for (int i = 0; i < p->op->option_count; i++) {

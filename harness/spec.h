@@ -110,6 +110,7 @@ struct spec {
     uw_dtype usual_dtype; /* for `climb` and the exercise; 0 for f32, or the first that the op takes */
     uint32_t dtypes;      /* those worth checking; 0 for all of the op's */
     const char *options_for_halves; /* how 16-bit problems are usually posed */
+    bool omits_usual_choices;       /* from the names of its cases */
     bool uses_tensor_cores;         /* for 16-bit floats */
     bool may_leave_poison;          /* outputs are partly unwritten, or may happen to equal the poison */
     bool has_unordered_sums; /* some rung adds floats atomically, so a replay need not repeat its bits */

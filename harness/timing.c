@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { BRIEF_REPLAYS = 3 };
 enum { CACHES_OF_DATA = 3, MOST_SETS = 512, MOST_CALLS = 1024, REPLAYS = 7, REST_MICROSECONDS = 300000 };
 #define GRAPH_MICROSECONDS 4000.0 /* long enough to drown the graph's own launch */
+#define BRIEF_GRAPH_MICROSECONDS 1000.0
 #define SLOW_MICROSECONDS 20000.0
 #define DWARFS_LOADING_MICROSECONDS 1e6
 
@@ -74,7 +76,7 @@ double median_of(double *values, int count) {
  * while. Without a rest, whoever went first would win. */
 static void rest(const stopwatch *w) {
     gpu_facts gpu = describe_gpu();
-    if (floor_of(&w->trial->problem, &gpu).is_arithmetic) usleep(REST_MICROSECONDS);
+    if (!w->is_brief && floor_of(&w->trial->problem, &gpu).is_arithmetic) usleep(REST_MICROSECONDS);
 }
 
 static verdict time_call(stopwatch *w, contender c, double *microseconds) {
@@ -86,7 +88,9 @@ static verdict time_call(stopwatch *w, contender c, double *microseconds) {
             return judge_trial(w->trial, c.stream);
     }
 
-    int rounds = (int)ceil(fmin(GRAPH_MICROSECONDS / *microseconds, MOST_CALLS) / w->set_count);
+    double length = w->is_brief ? BRIEF_GRAPH_MICROSECONDS : GRAPH_MICROSECONDS;
+    int replays = w->is_brief ? BRIEF_REPLAYS : REPLAYS;
+    int rounds = (int)ceil(fmin(length / *microseconds, MOST_CALLS) / w->set_count);
     int calls = rounds * w->set_count;
     cudaGraphExec_t graph;
     verdict captured = capture_calls(c, &w->trial->problem, w->sets, w->set_count, calls, &graph);
@@ -95,9 +99,9 @@ static verdict time_call(stopwatch *w, contender c, double *microseconds) {
     rest(w);
     microseconds_of(w, c, graph);
     double times[REPLAYS];
-    for (int i = 0; i < REPLAYS; i++) times[i] = microseconds_of(w, c, graph) / calls;
+    for (int i = 0; i < replays; i++) times[i] = microseconds_of(w, c, graph) / calls;
     cudaGraphExecDestroy(graph);
-    *microseconds = median_of(times, REPLAYS);
+    *microseconds = median_of(times, replays);
     return judge_trial(w->trial, c.stream);
 }
 

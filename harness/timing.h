@@ -9,6 +9,7 @@ typedef struct {
     trial *trial;
     tensor_set *sets;
     int set_count;
+    bool is_brief; /* for sweeps: a few short replays, with no rest before them */
 } stopwatch;
 
 stopwatch open_stopwatch(trial *t);

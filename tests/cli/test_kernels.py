@@ -1,5 +1,6 @@
 """Every rung on every small case, in the simulator with all findings on."""
 
+import json
 import os
 import re
 import subprocess
@@ -29,6 +30,17 @@ def test_every_rung_passes(cli, op):
 def test_each_architecture_gets_its_best_gemm(cli, architecture, chosen):
     (result,) = cli.json("check", "gemm", "--sim", "--chosen", "--case", "35x79", "--arch", architecture)
     assert {name for name, counts in result["rungs"].items() if counts["chosen"]} == chosen
+
+
+@pytest.mark.parametrize("rung", ["split_k", "ragged"])
+def test_a_long_sum_is_shared_among_more_blocks_than_a_cluster_has(cli, rung):
+    problem = ["--dtype=bf16", "--shape=2x9x21x20000", "--activation=gelu", "--beta=0.5"]
+    many_sms = os.environ | {"UPWARP_SIM_SMS": "64"}
+    done = cli("climb", "gemm", "--sim", *problem, "--rung", rung, "--json", env=many_sms)
+    (result,) = json.loads(done.stdout)["rungs"]
+    output_bytes = 2 * 9 * 21 * 2
+    assert result["check"] == "passed"
+    assert 32 * result["global_store_sectors"] > 8 * output_bytes  # the parts' totals
 
 
 def test_the_library_exports_only_its_api_and_needs_only_the_runtime(cli):

@@ -5,6 +5,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 
+import gemm_shapes
 import report
 import scoreboard
 
@@ -32,3 +33,11 @@ def test_the_peer_is_the_fastest_that_has_a_time(tmp_path):
     assert (row["peer"], row["peer_us"]) == ("PyTorch", "7.00")
     results.write_rows(tmp_path / "card.tsv", ["GPU: card"], [row])
     assert results.read_rows(tmp_path / "card.tsv") == [row]
+
+
+def test_random_gemm_shapes_are_half_aligned_with_every_transpose():
+    shapes = gemm_shapes.draw_shapes(1)
+    assert shapes == gemm_shapes.draw_shapes(1) != gemm_shapes.draw_shapes(2)
+    assert sum(shape.is_aligned for shape in shapes) == 50
+    assert len({(shape.is_aligned, shape.transposes) for shape in shapes}) == 8
+    assert all(16 <= side <= 16384 for shape in shapes for side in shape.sides)

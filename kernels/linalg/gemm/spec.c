@@ -78,6 +78,9 @@ static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     }
     double old = beta != 0 && p->tensors[C].dtype != UW_NO_DTYPE ? beta * broadcast_value(p, C, index) : 0;
     double roundings = 4 + 3 * sqrt(k) + (p->dtype == UW_F32 ? 0 : 16 + k / 4);
+    if (p->options[PRECISION] == UW_PRECISION_SPLIT)
+        roundings += 6; /* of the parts, if a few terms dominate */
+    if (p->options[PRECISION] == UW_PRECISION_TF32) roundings += 0x1p-9 / F32_ROUNDING;
     double slack = F32_ROUNDING * (roundings * fabs(alpha) * (sqrt(squares) + fabs(sum)) + 3 * fabs(old));
     return activated(p, (expectation){alpha * sum + old, slack});
 }
@@ -118,6 +121,15 @@ static const case_line cases[] = {
     {"20x70x700", "transpose_a=* transpose_b=* activation=relu", .flavour = "bias", .dtypes = BF16},
     {"3x300x410x24", "transpose_b=* activation=gelu_tanh", .flavour = "bias", .dtypes = BF16},
     {"700x208x330", .dtypes = F16},
+    {"2x3x1..34", "precision=tf32", .dtypes = F32},
+    {"35x79x19", "precision=tf32 transpose_a=* transpose_b=*", .dtypes = F32},
+    {"9x1..12x16", "precision=tf32 alpha=1.5 beta=-2", .dtypes = F32},
+    {"35x79x70", "precision=split transpose_a=* transpose_b=*", .dtypes = F32},
+    {"17x40x9", "precision=split activation=gelu", .flavour = "bias", .views = "odd_pitch", .dtypes = F32},
+    {"17x40x9", "precision=split", .flavour = "special", .dtypes = F32},
+    {"270x260x40", "precision=split", .dtypes = F32},
+    {"2047x2049x1021", "precision=* beta=0.5", .dtypes = F32, .tier = LARGE},
+    {"256x256x65536", "precision=split", .dtypes = F32, .tier = LARGE},
     {"30000x64x64", .tier = LARGE},
     {"2100000x3x5", .tier = LARGE},
     {"3x2100000x5", .tier = LARGE},
@@ -133,6 +145,11 @@ static const case_line cases[] = {
     {"1048600x8x4096", .dtypes = F16 | F32, .tier = HUGE},
     {"2147483659x1x2", "transpose_a=1", .dtypes = BF16, .tier = HUGE},
     {"4096x4096x4096", .dtypes = F32 | BF16, .tier = SCOREBOARD},
+    {"4096x4096x4096", "precision=split", .dtypes = F32, .tier = SCOREBOARD,
+     .label = "f32 split 4096x4096x4096"},
+    {"4096x4096x4096", "precision=tf32", .dtypes = F32, .tier = SCOREBOARD,
+     .label = "f32 tf32 4096x4096x4096"},
+    {"1024x1024x1024", .dtypes = F32, .tier = SCOREBOARD},
     {"8192x8192x8192", .dtypes = BF16, .tier = SCOREBOARD},
     {"1000x1000x1000", .dtypes = F32 | F16, .tier = SCOREBOARD},
     {"3000x5000x2000", "transpose_b=0", .dtypes = F16, .tier = SCOREBOARD},
@@ -153,6 +170,7 @@ const spec gemm_spec = {
     .gpu_shape = "4096x4096x4096",
     .simulator_shape = "256x256x128",
     .options_for_halves = "transpose_b=1", /* as a linear layer stores its weights */
+    .omits_usual_choices = true,
     .uses_tensor_cores = true,
     .describe = describe,
     .plant = plant,
