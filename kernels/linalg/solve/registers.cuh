@@ -112,9 +112,13 @@ DEVICE void solve_each_column(const lane_share<N> &mine, const systems &s, int64
     }
 }
 
+// These leave a thread 64, 128 or 255 registers.
+static constexpr int resident_blocks(int n) { return n <= 8 ? 16 : n <= 32 ? 8 : 4; }
+
 // Where a matrix FILLS its N rows exactly, the compiler works out most bounds and addresses.
 template <task WHAT, int N, bool FILLS>
-__global__ void __launch_bounds__(WARPS *WARP) eliminate_in_registers(systems s, staging layout) {
+__global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resident_blocks(N)))
+    eliminate_in_registers(systems s, staging layout) {
     constexpr int MATRICES = ROWS_PER_WARP / N;
     __shared__ float staged[WARPS][ROWS_PER_WARP * (N + 1)];
     __shared__ uint8_t pivot_rows[WARPS][MATRICES][N];
@@ -124,15 +128,20 @@ __global__ void __launch_bounds__(WARPS *WARP) eliminate_in_registers(systems s,
     if (first >= s.count) return;
     int elements = min(s.count - first, (int64_t)MATRICES) * n * n;
     const float *from = s.a + first * n * n;
-    if (lane * WARP < elements) prefetch(from + lane * WARP);
+    for (int e = lane * WARP; e < elements; e += WARP * WARP) prefetch(from + e);
     wait_for_earlier_kernels();
 
-    float passing[2 * N];
+    constexpr int AT_ONCE = N < 16 ? 2 * N : 32;
+#pragma unroll 1
+    for (int e = lane; e < MATRICES * n * n; e += AT_ONCE * WARP) {
+        float passing[AT_ONCE];
 #pragma unroll
-    for (int i = 0; i < 2 * N; i++) passing[i] = i * WARP + lane < elements ? from[i * WARP + lane] : 0;
+        for (int i = 0; i < AT_ONCE; i++) passing[i] = e + i * WARP < elements ? from[e + i * WARP] : 0;
 #pragma unroll
-    for (int i = 0; i < 2 * N; i++)
-        if (i * WARP < MATRICES * n * n) staged[warp][staged_place(layout, i * WARP + lane)] = passing[i];
+        for (int i = 0; i < AT_ONCE; i++)
+            if (FILLS || e + i * WARP < MATRICES * n * n)
+                staged[warp][staged_place(layout, e + i * WARP)] = passing[i];
+    }
     __syncwarp();
 
     lane_share<N> mine = {.me = lane % (N / 2),
@@ -152,11 +161,13 @@ __global__ void __launch_bounds__(WARPS *WARP) eliminate_in_registers(systems s,
         solve_each_column(mine, s, matrix, layout.pitch);
     } else {
         stage_inverse(mine, n, layout.pitch);
-        float *to = s.x + first * n * n + lane;
+        float *to = s.x + first * n * n;
+#pragma unroll 1
+        for (int e = lane; e < elements; e += AT_ONCE * WARP)
 #pragma unroll
-        for (int i = 0; i < 2 * N; i++)
-            if (i * WARP + lane < elements)
-                to[i * WARP] = staged[warp][staged_place(layout, i * WARP + lane)];
+            for (int i = 0; i < AT_ONCE; i++)
+                if (e + i * WARP < elements)
+                    to[e + i * WARP] = staged[warp][staged_place(layout, e + i * WARP)];
     }
 }
 
