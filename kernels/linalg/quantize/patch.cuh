@@ -1,0 +1,131 @@
+// A patch is a rectangle of a matrix that a team of threads holds in registers, DEPTH chunks each.
+#pragma once
+
+#include "device/chunk.cuh"
+#include "device/reduce.cuh"
+#include "device/strided.cuh"
+#include "quantize.cuh"
+
+constexpr int DEPTH = 4, MOST_THREADS = 1024;
+
+template <typename T> struct patches {
+    const T *x;
+    uint8_t *y;
+    int64_t x_pitch, y_pitch;
+    int64_t batch, rows, columns;
+    divisor across, down;
+    int height, width_bits, team_bits; // a patch is `height` rows of 2^width_bits chunks
+    bool aligned;
+    scaling rule;
+};
+
+struct patch {
+    int64_t matrix, down, across; // its place among the patches
+    int member, height, width;    // the last two in elements, cut to the matrix; 0 for a spare team
+    int64_t row, column;          // of its corner, with the rows of the batch in one sequence
+};
+
+template <typename T> DEVICE patch my_patch(const patches<T> &all, int64_t thread) {
+    uint64_t number = thread >> all.team_bits;
+    int64_t across = divide(number, all.across), down = divide(number, all.down), matrix = number;
+    int64_t width = PER_CHUNK<T> << all.width_bits, row = down * all.height, column = across * width;
+    return {matrix,
+            down,
+            across,
+            (int)thread & ((1 << all.team_bits) - 1),
+            matrix < all.batch ? (int)min(all.rows - row, (int64_t)all.height) : 0,
+            (int)min(all.columns - column, width),
+            matrix * all.rows + row,
+            column};
+}
+
+// Calls `visit(d, from, to, count)` for each of the thread's chunks that has any elements.
+template <typename T, typename Visit>
+DEVICE void for_each_chunk(const patches<T> &all, const patch &mine, Visit visit) {
+    const T *x = all.x + mine.row * all.x_pitch + mine.column;
+    uint8_t *y = all.y + mine.row * all.y_pitch + mine.column;
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+        int number = (d << all.team_bits) + mine.member, row = number >> all.width_bits;
+        int column = (number - (row << all.width_bits)) * PER_CHUNK<T>;
+        if (row < mine.height && column < mine.width)
+            visit(d, x + row * all.x_pitch + column, y + row * all.y_pitch + column, mine.width - column);
+    }
+}
+
+// It waits for earlier kernels. What lies outside the matrix reads as zero.
+template <typename T> DEVICE void load_patch(chunk (&held)[DEPTH], const patches<T> &all, const patch &mine) {
+    for_each_chunk(all, mine, [](int, const T *from, uint8_t *, int) { prefetch(from); });
+    wait_for_earlier_kernels();
+    if (all.aligned) {
+        for_each_chunk(all, mine,
+                       [&](int d, const T *from, uint8_t *, int) { held[d] = *(const chunk *)from; });
+        return;
+    }
+    for_each_chunk(all, mine, [&](int d, const T *from, uint8_t *, int count) {
+        chunk_of<T> part = {};
+#pragma unroll
+        for (int i = 0; i < PER_CHUNK<T>; i++)
+            if (i < count) part.at[i] = from[i];
+        held[d] = part.whole;
+    });
+}
+
+DEVICE float larger(float a, float b) { return fmaxf(a, b); }
+
+template <typename T> DEVICE float largest_in_patch(const chunk (&held)[DEPTH], const patches<T> &all) {
+    float largest = 0;
+#pragma unroll
+    for (chunk part : held)
+#pragma unroll
+        for (float x : unpack<T>(part).at) largest = fmaxf(largest, finite_size(x));
+    return group_reduce<larger>(largest, 1 << all.team_bits);
+}
+
+template <typename T>
+DEVICE void store_patch(const chunk (&held)[DEPTH], const patches<T> &all, const patch &mine, float scale) {
+    for_each_chunk(all, mine, [&](int d, const T *, uint8_t *to, int count) {
+        floats<T> x = unpack_again<T>(held[d]);
+        uint64_t bytes = 0;
+#pragma unroll
+        for (int i = 0; i < PER_CHUNK<T>; i += 2)
+            bytes |= (uint64_t)quantize_pair(x.at[i], x.at[i + 1], scale, all.rule.to_e5m2) << 8 * i;
+        if (!all.aligned)
+#pragma unroll 1
+            for (int i = 0; i < min(count, PER_CHUNK<T>); i++) to[i] = bytes >> 8 * i;
+        else if (sizeof(T) == 2)
+            *(uint64_t *)to = bytes;
+        else
+            *(uint32_t *)to = bytes;
+    });
+}
+
+// Patches of `height` rows, and of `width` elements rounded up to a power of two. Even an empty row has one.
+template <typename T> static patches<T> patches_of(const uw_job *job, int height, int64_t width) {
+    const int64_t *shape = job->tensors[X].shape;
+    int64_t x_pitch = uw_rows_of(&job->tensors[X]).pitch, y_pitch = uw_rows_of(&job->tensors[Y]).pitch;
+    int chunks = power_of_two_for(ceil_div(width, PER_CHUNK<T>), MOST_THREADS * DEPTH);
+    auto at_least_one = [](int64_t count) { return max(count, (int64_t)1); };
+    bool aligned = phase_of(data<T>(job, X)) == 0 &&
+                   (x_pitch | y_pitch | shape[2] | (uintptr_t)job->tensors[Y].data) % PER_CHUNK<T> == 0;
+    return {data<T>(job, X),
+            data<uint8_t>(job, Y),
+            x_pitch,
+            y_pitch,
+            shape[0],
+            shape[1],
+            shape[2],
+            divisor_of(at_least_one(ceil_div(shape[2], chunks * PER_CHUNK<T>))),
+            divisor_of(at_least_one(ceil_div(shape[1], height))),
+            height,
+            __builtin_ctz(chunks),
+            __builtin_ctz(ceil_div(height * chunks, DEPTH)),
+            aligned,
+            scaling_of(job)};
+}
+
+template <typename T> static uw_grid grid_for(const patches<T> &all) {
+    unsigned threads = max(THREADS, 1 << all.team_bits);
+    int64_t count = max(all.batch, (int64_t)1) * all.down.value * all.across.value;
+    return {ceil_div(count << all.team_bits, threads), threads};
+}
