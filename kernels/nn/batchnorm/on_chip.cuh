@@ -14,11 +14,17 @@ DEVICE unsigned next_ticket(unsigned *counter) {
     return ticket;
 }
 
+// Hundreds of blocks are polling, so neighbouring counters get different cache lines.
+DEVICE unsigned *counter_apart(unsigned *counters, unsigned number) {
+    constexpr unsigned PER_LINE = 32, LINES = UW_COUNTERS / PER_LINE;
+    return &counters[number % LINES * PER_LINE + number / LINES];
+}
+
 // Each block counts once as it arrives and once as it leaves.
 DEVICE void wait_for_channel(unsigned *counter, unsigned tiles) {
     __threadfence();
     atomicAdd(counter, 1);
-    while (load_and_acquire(counter) < tiles) __nanosleep(40);
+    while (load_and_acquire(counter) < tiles) __nanosleep(200);
     atomicInc(counter, 2 * tiles - 1);
 }
 
@@ -59,7 +65,7 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TI
         if (tiles > 1) {
             if (threadIdx.x == 0) {
                 all.summaries[ticket] = summary;
-                wait_for_channel(&counters[1 + mine.channel], tiles);
+                wait_for_channel(counter_apart(counters, 1 + mine.channel), tiles);
             }
             __syncwarp();
             summary = warp_reduce<Pass::merge>(merge_share(pass, all, mine.channel, WARP));
@@ -77,7 +83,7 @@ template <typename Pass> static size_t on_chip_scratch(const uw_job *job, const 
 
 template <typename Pass> static void run_on_chip(const uw_job *job, const Pass &pass) {
     tiling t = tiling_of(job, pass);
-    unsigned ahead = job->gpu.sms;
+    unsigned ahead = Pass::INPUTS > 1 ? job->gpu.sms : 1 << 30;
     launch(job, on_chip<Pass>, grid_of(pass, t), pass, t, partials_of(job, pass, 1, t.tiles.value),
            job->counters, ahead);
 }

@@ -2,10 +2,11 @@
 
 #include "descriptor.h"
 
-extern const uw_rung uw_pool2d_direct, uw_pool2d_separable, uw_pool2d_chunks, uw_pool2d_teams;
+extern const uw_rung uw_pool2d_direct, uw_pool2d_separable, uw_pool2d_shuffles, uw_pool2d_chunks,
+    uw_pool2d_teams;
 
-static const uw_rung *const rungs[] = {&uw_pool2d_direct, &uw_pool2d_separable, &uw_pool2d_chunks,
-                                       &uw_pool2d_teams};
+static const uw_rung *const rungs[] = {&uw_pool2d_direct, &uw_pool2d_separable, &uw_pool2d_shuffles,
+                                       &uw_pool2d_chunks, &uw_pool2d_teams};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     UW_TRY(infer_pooled(&tensors[X], options, &tensors[Y]));
@@ -32,6 +33,8 @@ static const uw_rung *choose(const uw_job *job) {
             return &uw_pool2d_chunks;
         if (fresh > LARGE_WINDOW) return &uw_pool2d_teams;
     }
+    if (w.down.stride <= w.down.taps && w.down.outputs > 1 && uw_applies(&uw_pool2d_shuffles, job))
+        return &uw_pool2d_shuffles;
     return uw_applies(&uw_pool2d_separable, job) ? &uw_pool2d_separable : &uw_pool2d_teams;
 }
 

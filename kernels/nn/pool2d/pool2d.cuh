@@ -16,7 +16,7 @@ template <typename T> struct pooling : pool_shape {
 };
 
 static inline formula formula_of(const uw_job *job) {
-    return (int)job->options[MODE] == MODE_AVERAGE ? AVERAGE : job->tensors[INDICES].data ? ARGMAX : MAXIMUM;
+    return (int)job->options[MODE] == MODE_AVERAGE ? AVERAGE : job->tensors[INDICES].dtype ? ARGMAX : MAXIMUM;
 }
 
 template <typename T> static pooling<T> pooling_of(const uw_job *job) {
