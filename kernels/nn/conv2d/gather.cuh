@@ -118,16 +118,33 @@ DEVICE void scatter(const square &sums, const product &p, const task &t, origin 
     int64_t of_column = place_on(d.inner, column + lane, d.inner.length).offset;
     float bias = lane < rows && t.part == 0 ? bias_of<T>(p.bias, t.group, row + lane) : 0;
 
-    bool across = d.inner_is_close, writes = lane < (across ? columns : rows);
+    // The lanes go along one axis. Each also holds one offset along the other, and lends it when its turn
+    // comes.
+    bool across = d.inner_is_close;
     int64_t first = t.group * d.group_stride + t.part * p.part_stride + (across ? of_column : of_row);
-    const float *sum = across ? &sums[0][lane] : &sums[lane][0];
+    int turns = across ? rows : columns, my_turns = lane < (across ? columns : rows) ? turns : 0;
+    const float *mine = across ? &sums[0][lane] : &sums[lane][0];
+    auto write_to = [&](auto *out) {
+        constexpr int AT_ONCE = 8;
+#pragma unroll 1
+        for (int turn = 0; turn < turns; turn += AT_ONCE) {
+            int64_t offsets[AT_ONCE];
+            float values[AT_ONCE];
+#pragma unroll
+            for (int i = 0, n = turn; i < AT_ONCE; i++, n++) {
+                offsets[i] = __shfl_sync(ALL_LANES, across ? of_row : of_column, n);
+                values[i] =
+                    mine[n * (across ? WARP + 1 : 1)] + __shfl_sync(ALL_LANES, bias, across ? n : lane);
+            }
+#pragma unroll
+            for (int i = 0; i < AT_ONCE; i++)
+                if (turn + i < my_turns) out[offsets[i]] = values[i];
+        }
+    };
     __syncwarp();
-#pragma unroll 4
-    for (int i = 0; i < (across ? rows : columns); i++, sum += across ? WARP + 1 : 1) {
-        int64_t offset = first + __shfl_sync(ALL_LANES, across ? of_row : of_column, i);
-        float value = *sum + __shfl_sync(ALL_LANES, bias, across ? i : lane);
-        if (writes && p.d_is_f32) ((float *)d.data)[offset] = value;
-        if (writes && !p.d_is_f32) ((T *)d.data)[offset] = value;
-    }
+    if (sizeof(T) == sizeof(float) || p.d_is_f32)
+        write_to((float *)d.data + first);
+    else
+        write_to((T *)d.data + first);
     __syncwarp();
 }
