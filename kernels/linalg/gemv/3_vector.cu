@@ -14,23 +14,33 @@ template <typename Sum> DEVICE row_sums<Sum> add_row_sums(row_sums<Sum> a, row_s
     return a;
 }
 
-// A run of FP8 weights meets two chunks of x.
+// A run of each row, and the same part of x. A run of FP8 weights meets two chunks of x.
+template <typename W, typename V> struct slab { chunk weights[ROWS], x[sizeof(V) / sizeof(W)]; };
+
 template <typename W, typename V, int WIDTH>
-DEVICE void multiply_runs(row_sums<sum_of<W>> &sums, const chunk (&weights)[ROWS], const V *x) {
+DEVICE slab<W, V> load_slab(const W *const *rows, const V *x, int64_t k) {
+    slab<W, V> loaded = {};
 #pragma unroll
-    for (int first = 0; first < WIDTH; first += PER_CHUNK<V>) {
-        chunk values = load_run<V, WIDTH>(x + first);
+    for (int r = 0; r < ROWS; r++) loaded.weights[r] = load_run<W, WIDTH>(rows[r] + k);
 #pragma unroll
-        for (int r = 0; r < ROWS; r++) {
-            if constexpr (IS_INTEGER<W> && WIDTH > 1) {
-                chunk_of<int> a = {weights[r]}, b = {values};
+    for (int i = 0; i < WIDTH; i += PER_CHUNK<V>) loaded.x[i / PER_CHUNK<V>] = load_run<V, WIDTH>(x + k + i);
+    return loaded;
+}
+
+template <typename W, typename V, int WIDTH>
+DEVICE void multiply(row_sums<sum_of<W>> &sums, const slab<W, V> &s) {
 #pragma unroll
-                for (int i = 0; i < 4; i++) sums.at[r] = __dp4a(a.at[i], b.at[i], (int)sums.at[r]);
-            } else {
+    for (int r = 0; r < ROWS; r++) {
+        if constexpr (IS_INTEGER<W>) {
+            chunk_of<int> a = {s.weights[r]}, b = {s.x[0]};
 #pragma unroll
-                for (int i = 0; i < min(WIDTH, PER_CHUNK<V>); i++)
-                    sums.at[r] += element_of<W>(weights[r], first + i) * element_of<V>(values, i);
-            }
+            for (int i = 0; i < ceil_div(WIDTH, 4); i++)
+                sums.at[r] = __dp4a(a.at[i], b.at[i], (int)sums.at[r]);
+        } else {
+#pragma unroll
+            for (int i = 0; i < WIDTH; i++)
+                sums.at[r] +=
+                    element_of<W>(s.weights[r], i) * element_of<V>(s.x[i / PER_CHUNK<V>], i % PER_CHUNK<V>);
         }
     }
 }
@@ -41,7 +51,7 @@ struct sharing {
 };
 
 template <typename W, typename V, int WIDTH>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     gemv_vector(product<W, V> p, sharing s, row_sums<sum_of<W>> *partials, unsigned *counters) {
     int team = 1 << s.team_bits, member = threadIdx.x & (team - 1), gap = team * WIDTH;
     unsigned block = s.parts > 1 ? blockIdx.x / s.parts : blockIdx.x, part = blockIdx.x - block * s.parts;
@@ -60,15 +70,12 @@ __global__ void __launch_bounds__(THREADS)
     row_sums<sum_of<W>> sums = {};
 #pragma unroll 1
     for (; k < p.length; k += (int64_t)s.parts * DEPTH<WIDTH> * gap) {
-        chunk weights[DEPTH<WIDTH>][ROWS];
+        slab<W, V> slabs[DEPTH<WIDTH>] = {};
 #pragma unroll
         for (int d = 0; d < DEPTH<WIDTH>; d++)
+            if (k + d * gap < p.length) slabs[d] = load_slab<W, V, WIDTH>(rows, p.x, k + d * gap);
 #pragma unroll
-            for (int r = 0; r < ROWS; r++)
-                weights[d][r] = load_run<W, WIDTH>(rows[r] + (k + d * gap < p.length ? k + d * gap : k));
-#pragma unroll
-        for (int d = 0; d < DEPTH<WIDTH>; d++)
-            if (k + d * gap < p.length) multiply_runs<W, V, WIDTH>(sums, weights[d], p.x + k + d * gap);
+        for (const slab<W, V> &each : slabs) multiply<W, V, WIDTH>(sums, each);
     }
     sums = group_reduce<add_row_sums<sum_of<W>>>(sums, team);
 
@@ -76,6 +83,7 @@ __global__ void __launch_bounds__(THREADS)
         if (member == 0) partials[blockIdx.x] = sums;
         if (!is_last_block(counters + block, s.parts)) return;
         sums = {};
+#pragma unroll 1
         for (int i = member; i < s.parts; i += THREADS)
             sums = add_row_sums(sums, partials[block * s.parts + i]);
         sums = block_reduce<add_row_sums<sum_of<W>>>(sums);

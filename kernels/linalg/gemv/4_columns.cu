@@ -6,7 +6,7 @@
 constexpr int DEPTH = 4, LEAST_ACROSS = 16;
 
 template <typename W, typename V, int WIDTH>
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, 2)
     gemv_columns(product<W, V> p, unsigned parts, sum_of<W> *partials, unsigned *counters) {
     __shared__ sum_of<W> of_thread[WIDTH][THREADS + WARP / WIDTH]; // padded against bank conflicts
     unsigned tiles = gridDim.x / parts, tile = blockIdx.x % tiles, part = blockIdx.x / tiles;
@@ -40,6 +40,7 @@ __global__ void __launch_bounds__(THREADS)
     __syncthreads();
 
     int outputs = min((int64_t)across * WIDTH, p.rows - first_row);
+#pragma unroll 1
     for (int i = me; i < outputs; i += THREADS) {
         sum_of<W> sum = 0;
         for (int y = 0; y < height; y++) sum += of_thread[i % WIDTH][y * across + i / WIDTH];
@@ -49,6 +50,7 @@ __global__ void __launch_bounds__(THREADS)
             partials[part * p.rows + first_row + i] = sum;
     }
     if (parts == 1 || !is_last_block(counters + tile, parts)) return;
+#pragma unroll 1
     for (int i = me; i < outputs; i += THREADS) {
         sum_of<W> sum = 0;
 #pragma unroll 8
