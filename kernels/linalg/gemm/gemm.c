@@ -10,7 +10,7 @@
 extern const uw_rung uw_gemm_naive, uw_gemm_coalesced, uw_gemm_shared_tiles, uw_gemm_column_per_thread,
     uw_gemm_square_per_thread, uw_gemm_vectorised, uw_gemm_warp_tiles, uw_gemm_half2, uw_gemm_wmma,
     uw_gemm_mma, uw_gemm_tma_wgmma, uw_gemm_specialised, uw_gemm_persistent, uw_gemm_overlapped,
-    uw_gemm_split_k, uw_gemm_ragged;
+    uw_gemm_split_k, uw_gemm_ragged, uw_gemm_tf32, uw_gemm_high_and_low;
 extern const uw_op_definition uw_gemm_op;
 
 static const uw_rung *const rungs[] = {&uw_gemm_naive,
@@ -28,7 +28,9 @@ static const uw_rung *const rungs[] = {&uw_gemm_naive,
                                        &uw_gemm_persistent,
                                        &uw_gemm_overlapped,
                                        &uw_gemm_split_k,
-                                       &uw_gemm_ragged};
+                                       &uw_gemm_ragged,
+                                       &uw_gemm_tf32,
+                                       &uw_gemm_high_and_low};
 
 static uw_tensor as_used(uw_tensor stored, double transpose) {
     return transpose != 0 ? uw_transposed(stored) : stored;
@@ -125,8 +127,20 @@ static const uw_rung *fastest_top_rung(const uw_job *job) {
     return top[best];
 }
 
+/* Rounding the inputs is two more launches and a trip through memory, which a small or thin product does not
+ * repay. A short sum would also show the error of the parts. */
+static bool is_worth_rounding(const uw_job *job) {
+    enum { SHORTEST = 128, FEWEST_PRODUCTS = 1 << 29 };
+    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1),
+            k = length_of(&job->tensors[A], -1);
+    return m >= SHORTEST && n >= SHORTEST && k >= SHORTEST &&
+           (double)m * (double)n * (double)k >= FEWEST_PRODUCTS;
+}
+
 static const uw_rung *choose(const uw_job *job) {
     static const uw_rung *const best_first[] = {&uw_gemm_mma, &uw_gemm_wmma, &uw_gemm_warp_tiles};
+    const uw_rung *rounding = uw_applies(&uw_gemm_tf32, job) ? &uw_gemm_tf32 : &uw_gemm_high_and_low;
+    if (uw_applies(rounding, job) && is_worth_rounding(job)) return rounding;
     if (uw_applies(&uw_gemm_overlapped, job)) return fastest_top_rung(job);
     for (int i = 0; i < UW_LENGTH(best_first); i++)
         if (uw_applies(best_first[i], job)) return best_first[i];
