@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BL
     sort_tile<FLOATS>(shared, mine, p);
 
     if (digit < DIGITS) {
-        constexpr int AT_ONCE = VALUES == ANY_VALUES ? 8 : 2;
+        constexpr int AT_ONCE = VALUES == NO_VALUES ? 2 : 8;
         uint64_t before =
             tile == 0 ? shared.offsets[digit] : count_in_earlier_tiles<AT_ONCE>(notice, tile, p.number);
         store_relaxed(notice, inclusive_tag(p.number) + before + run.count);

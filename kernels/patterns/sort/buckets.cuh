@@ -7,10 +7,13 @@
 
 constexpr int KEY_BITS = 32;
 
+// Every tile of the first pass adds to all of its cursors, so each has a cache line to itself.
+constexpr int CURSOR_SPACING = LINE_BYTES / sizeof(unsigned);
+
 struct bucket_tables {     // these start as zero
     unsigned is_uneven;    // a bucket would overflow, so the keys are not dealt
     unsigned needs_sweeps; // for that reason, or because a bucket could not be sorted
-    unsigned first_cursors[DIGITS];
+    unsigned first_cursors[DIGITS * CURSOR_SPACING];
 };
 
 struct bucketing {
@@ -30,8 +33,8 @@ constexpr int DEALT_TILE = DEALING_THREADS * DEALT_ITEMS;
 
 // Most uneven data is plainly so, and a sample saves counting it. Every block takes the same one.
 DEVICE bool sample_is_uneven(const bucketing &b, const unsigned *keys) {
-    constexpr int BITS = 4, RUN = 8, EACH = 16, SAMPLES = EACH * CENSUS_THREADS;
-    constexpr unsigned MOST = (SAMPLES >> BITS) * 7 / 6; // five standard deviations over the mean
+    constexpr int BITS = 6, RUN = 8, EACH = 16, SAMPLES = EACH * CENSUS_THREADS;
+    constexpr unsigned MOST = (SAMPLES >> BITS) * 4 / 3; // five standard deviations over the mean
     __shared__ unsigned counts[1 << BITS];
     if (b.length < SAMPLES) return false;
     if (threadIdx.x < 1 << BITS) counts[threadIdx.x] = 0;
@@ -58,7 +61,7 @@ DEVICE bool plan_buckets(const bucketing &b, unsigned *starts) {
     for (int i = threadIdx.x; i < buckets; i += CENSUS_THREADS) b.cursors[i] = starts[i];
     int first = threadIdx.x * in_part;
     if (first >= buckets) return uneven;
-    b.tables->first_cursors[threadIdx.x] = starts[first];
+    b.tables->first_cursors[threadIdx.x * CURSOR_SPACING] = starts[first];
     unsigned end = first + in_part < buckets ? starts[first + in_part] : b.length;
     return uneven || (buckets > DIGITS && end - starts[first] < DEALT_TILE);
 }
@@ -71,7 +74,7 @@ static __global__ void __launch_bounds__(CENSUS_THREADS, 1)
     wait_for_earlier_kernels();
     bool uneven = sample_is_uneven(b, keys);
     if (!uneven) {
-        for_each_key<CENSUS_THREADS>(keys, b.length, blockIdx.x, gridDim.x, [&](unsigned key) {
+        for_each_key<CENSUS_THREADS, 8>(keys, b.length, blockIdx.x, gridDim.x, [&](unsigned key) {
             atomicAdd(&bucket_counts[top_bits(b, key, b.bits)], 1);
         });
         __syncthreads();
@@ -108,7 +111,8 @@ static __global__ void __launch_bounds__(DEALING_THREADS, blocks_that_fit(DEALIN
     __syncthreads();
 
     unsigned of_digit = digit < DIGITS ? places[digit] : 0;
-    unsigned room = of_digit ? atomicAdd(&cursors[lowest + (digit - lowest) % DIGITS], of_digit) : 0;
+    unsigned cursor = sorted_bits ? lowest + (digit - lowest) % DIGITS : digit * CURSOR_SPACING;
+    unsigned room = of_digit ? atomicAdd(&cursors[cursor], of_digit) : 0;
     unsigned before = block_prefix_sum(of_digit).before;
     if (digit <= PAST_THE_END) places[digit] = before;
     __syncthreads();

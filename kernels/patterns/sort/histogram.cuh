@@ -20,9 +20,8 @@ template <bool FLOATS, typename K> DEVICE void count_key(unsigned *our_copy, key
 }
 
 // Visits a row's keys in any order. This block is `part` of the `parts` that share the row.
-template <int THREADS, typename K, typename Visit>
+template <int THREADS, int AT_ONCE, typename K, typename Visit>
 DEVICE void for_each_key(const K *keys, int64_t length, int part, int parts, Visit visit) {
-    constexpr int AT_ONCE = 4;
     cut_run run = cut_into_chunks(keys, length);
     const chunk *chunks = (const chunk *)(keys + run.head);
     for (int64_t first = (int64_t)part * AT_ONCE * THREADS + threadIdx.x; first < run.chunks;
@@ -53,8 +52,8 @@ __global__ void __launch_bounds__(COUNTING_THREADS, blocks_that_fit(COUNTING_THR
     if (is_called_off(p)) return;
 
     unsigned *our_copy = words + threadIdx.x % COPIES<K>;
-    for_each_key<COUNTING_THREADS>(p.from.keys + row * p.length, p.length, part, parts,
-                                   [&](K key) { count_key<FLOATS>(our_copy, p.order, key); });
+    for_each_key<COUNTING_THREADS, 4>(p.from.keys + row * p.length, p.length, part, parts,
+                                      [&](K key) { count_key<FLOATS>(our_copy, p.order, key); });
     __syncthreads();
 
 #pragma unroll 1
