@@ -11,6 +11,7 @@ else:
 Shape: TypeAlias = Sequence[int]
 Shapes: TypeAlias = Sequence[Shape]
 Gradients: TypeAlias = Sequence[Tensor | None]
+Saving: TypeAlias = tuple[str, ...] | Callable[..., tuple[str, ...]]
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
 
@@ -24,7 +25,7 @@ class Context(Protocol):
 
 class Backward(NamedTuple):
     gradients: Callable[..., Gradients]
-    saving: tuple[str, ...]
+    saving: Saving
 
 
 SHAPES: dict[str, Callable[..., Shapes]] = {}
@@ -42,9 +43,10 @@ def shapes_of(op: str) -> Callable[[Rule], Rule]:
     return register
 
 
-def gradients_of(op: str, saving: tuple[str, ...] = ()) -> Callable[[Rule], Rule]:
+def gradients_of(op: str, saving: Saving = ()) -> Callable[[Rule], Rule]:
     """Registers `rule(context, *the outputs' gradients, **options)`, which gives each input's gradient.
-    `saving` names the inputs and outputs that it reads. Of several outputs, an unused one has None."""
+    `saving` names the inputs and outputs that it reads, or is a function of the options that does. Of several
+    outputs, an unused one has None."""
 
     def register(rule: Rule) -> Rule:
         BACKWARDS[op] = Backward(rule, saving)

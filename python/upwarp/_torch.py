@@ -97,7 +97,8 @@ def _save(op: Op, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.set_materialize_grads(False)
     if op.name in BACKWARDS and (saving := BACKWARDS[op.name].saving):
         tensors = (*(output if len(op.outputs) > 1 else [output]), *tensors)
-        ctx.save_for_backward(*(tensors[op.positions[name]] for name in saving))
+        names = saving(**ctx.options) if callable(saving) else saving
+        ctx.save_for_backward(*(tensors[op.positions[name]] for name in names))
 
 
 def _backward(op: Op, ctx: Any, *grads: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
