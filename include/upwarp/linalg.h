@@ -48,6 +48,19 @@ UW_API uw_status uw_gemm_fp8(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tenso
 UW_API uw_status uw_grouped_gemm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_tensor scale_a,
                                  uw_tensor scale_b, uw_tensor sizes);
 
+/** A triangle includes the diagonal, which starts at the top left corner. */
+typedef enum { UW_FULL, UW_LOWER, UW_UPPER } uw_matrix_part;
+
+/** d = a b for matrices of f32, f16 or bf16, where all but the named part of each is taken as zeros, whatever
+ * it holds. Those zeros may or may not turn an infinity in the other matrix into NaN. In 16 bits the
+ * workspace has a copy of each triangular input. */
+UW_API uw_status uw_trmm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, uw_matrix_part a_part,
+                         uw_matrix_part b_part);
+
+/** d = a b for a symmetric `a`, of which only the lower or the upper triangle is read. For b a, pass `d` and
+ * `b` transposed. The workspace has a copy of `a`. */
+UW_API uw_status uw_symm(uw_context *ctx, uw_tensor d, uw_tensor a, uw_tensor b, bool upper);
+
 /** Solves a x = b in f32, by Gaussian elimination with partial pivoting. `a` is [..., n, n], and `b` and `x`
  * are [..., n, k] or [..., n]. `x` may be `b`. `info` (i32, [...]) may be absent. It is 0, or for a singular
  * matrix the first step, counted from 1, whose pivot was exactly zero; that matrix's `x` is all NaN. Past n =
