@@ -1,6 +1,6 @@
-// While a thread computes it has no load in flight, so a long formula starves memory. And the rungs before
-// need dense, aligned tensors. The elementwise engine gives a thread several chunks, all loaded before the
-// first formula, and takes rows at any address and pitch.
+// The rungs before reach the floor, but only on dense, aligned tensors: any other view is copied first. The
+// elementwise engine takes rows at any address and pitch. It gives a thread two loads, to pay for the longer
+// way to its address.
 #include "activation.cuh"
 #include "device/elementwise/engine.cuh"
 

@@ -26,7 +26,7 @@ def lstm_cell(
     `h @ weight_hh.T`, and `bias` is `bias_ih + bias_hh`. Only their sum matters.
     """
     trains = any([getattr(x, "requires_grad", False) for x in (gates, c, hidden_gates, bias)])
-    h, next_c, _ = call_for((True, True, trains), "lstm_cell", gates, c, hidden_gates, bias, None)
+    h, next_c, _ = call_for((True, True, trains), "lstm_cell", gates, c, hidden_gates, bias, rung)
     return h, next_c
 
 
