@@ -60,7 +60,10 @@ def _option_schema(option: Option) -> str:
 
 
 def _schema(op: Op) -> str:
-    inputs = [f"Tensor? {name}=None" if optional else f"Tensor {name}" for name, optional in op.inputs]
+    inputs = [
+        f"Tensor{'?' * optional} {name}{'=None' * all(later.optional for later in op.inputs[i:])}"
+        for i, (name, optional) in enumerate(op.inputs)
+    ]
     arguments = ", ".join([*inputs, *map(_option_schema, op.options), "str? rung=None"])
     arguments += ", int unwanted=0" if len(op.outputs) > 1 else ""
     return f"{op.name}({arguments}) -> ({', '.join(['Tensor'] * len(op.outputs))})"
