@@ -1,0 +1,6 @@
+from torch import Tensor
+
+
+def peer(a: Tensor, b: Tensor, upper: bool) -> Tensor:
+    lower = a.T if upper else a
+    return (lower.tril() + lower.tril(-1).T) @ b
