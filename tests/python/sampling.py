@@ -49,6 +49,7 @@ class Sample(NamedTuple):
     differentiable: bool = False
     only_dtype: torch.dtype | None = None
     fixed_lengths: tuple[int, ...] = ()  # those that stay when a test multiplies the others
+    fixed_dtypes: bool = False  # no test may give the inputs others
 
     def ours(self, *inputs):
         return first_of(getattr(upwarp, self.name)(*inputs, **self.options))

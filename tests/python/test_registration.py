@@ -22,7 +22,8 @@ from upwarp._ops import OPS
 def meta_inputs(sample: Sample, scale: int = 1, dtype: torch.dtype = torch.float32) -> list[torch.Tensor]:
     def like(x: torch.Tensor) -> torch.Tensor:
         shape = [n if n in (1, *sample.fixed_lengths) else n * scale for n in x.shape]
-        return torch.empty(shape, dtype=dtype if x.is_floating_point() else x.dtype, device="meta")
+        varies = x.is_floating_point() and not sample.fixed_dtypes
+        return torch.empty(shape, dtype=dtype if varies else x.dtype, device="meta")
 
     return list(map(like, sample.inputs()))
 
