@@ -42,7 +42,8 @@ int tensor_parameters(const problem *p, int *tensors) {
 
 void print_includes(FILE *stream, const exercise *e) {
     if (e->dtype == UW_BF16) fputs("#include <cuda_bf16.h>\n", stream);
-    if (is_fp8(e->dtype)) fputs("#include <cuda_bf16.h>\n#include <cuda_fp8.h>\n", stream);
+    if (is_fp8(e->dtype) || is_fp8(sample_problem(e).tensors[0].dtype))
+        fputs("#include <cuda_bf16.h>\n#include <cuda_fp8.h>\n", stream);
     if (e->dtype == UW_F16) fputs("#include <cuda_fp16.h>\n", stream);
     fputs("#include <cuda_runtime.h>\n#include <stdint.h>\n", stream);
 }

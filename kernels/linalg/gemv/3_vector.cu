@@ -3,7 +3,7 @@
 // few blocks, they split the rows' length too, and the last one to finish adds the parts in a fixed order.
 #include "runs.cuh"
 
-constexpr int ROWS = 2;
+constexpr int ROWS = 2, STEPS = 2, FULL_SM = 3 * THREADS;
 template <int WIDTH> constexpr int DEPTH = WIDTH > 1 ? 2 : 8; // runs of each row in flight
 
 template <typename Sum> struct row_sums { Sum at[ROWS]; };
@@ -103,8 +103,11 @@ static sharing sharing_of(const uw_job *job) {
         in_chunks(job) ? DEPTH<UW_CHUNK_BYTES> * UW_CHUNK_BYTES / uw_dtype_size(job->dtype) : DEPTH<1>;
     int64_t threads = ceil_div(shape[1], per_thread);
     int team = power_of_two_for(threads, THREADS);
+    // A thread's start and its reduction cost more than a step, so it takes several if the GPU stays full.
+    while (team > WARP && threads < STEPS * team && shape[0] / ROWS * team / 2 >= job->gpu.sms * FULL_SM)
+        team /= 2;
     int64_t blocks = ceil_div(ceil_div(shape[0], ROWS) * team, THREADS);
-    return {__builtin_ctz(team), parts_for(job, blocks, threads / THREADS), blocks};
+    return {__builtin_ctz(team), team == THREADS ? parts_for(job, blocks, threads / THREADS) : 1, blocks};
 }
 
 static size_t scratch_bytes(const uw_job *job) {

@@ -106,6 +106,5 @@ const spec quantize_spec = {
     .exercise =
         {{"rows", "columns"},
          {"scales[i] = the largest finite |x[i][j]| / 448, at least FLT_MIN, or 1 for a row of zeros; "
-          "y[i][j] = "
-          "__nv_cvt_float_to_fp8(x[i][j] / scales[i], __NV_SATFINITE, __NV_E4M3), from <cuda_fp8.h>"}},
+          "y[i][j] = __nv_fp8_e4m3(x[i][j] / scales[i])"}},
 };

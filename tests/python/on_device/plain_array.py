@@ -10,6 +10,7 @@ import upwarp
 
 CUDA, COPY_EITHER_WAY = 2, 4
 TYPE_CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
+FP8 = 7  # the first of their codes. NumPy has none, so they are read as bytes.
 
 runtime = ctypes.CDLL(upwarp._native.__file__)
 runtime.cudaMemcpy.argtypes = [c_void_p, c_void_p, c_size_t, ctypes.c_int]
@@ -71,7 +72,9 @@ class OldArray(PlainArray):
 def read(capsule: object) -> Any:
     """The values in a dense array's capsule."""
     tensor = Tensor.from_address(open_capsule(capsule, b"dltensor"))
-    kind = next(kind for kind, code in TYPE_CODES.items() if code == tensor.code)
+    kind = (
+        next(kind for kind, code in TYPE_CODES.items() if code == tensor.code) if tensor.code < FP8 else "u"
+    )
     values = np.empty(tensor.shape[: tensor.rank], f"{kind}{tensor.bits // 8}")
     assert runtime.cudaMemcpy(values.ctypes.data, tensor.data, values.nbytes, COPY_EITHER_WAY) == 0
     return values

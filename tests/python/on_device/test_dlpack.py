@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+import torch
 from plain_array import OldArray, PlainArray, Tensor, download, open_capsule, read, runtime
 from samples import FLOAT_SAMPLES, name_of
 from sampling import Sample
@@ -25,6 +26,8 @@ def test_every_function_on_a_reversed_view_with_gaps(sample: Sample, kind: type[
     expected = sample.expected(*sample.inputs())
     values = download(sample.ours(*map(kind, views)))
     assert values.shape == expected.shape
+    if expected.is_floating_point() and expected.element_size() == 1:
+        expected = expected.view(torch.uint8)
     np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-5)
 
 
