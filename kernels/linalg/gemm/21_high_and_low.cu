@@ -13,7 +13,7 @@ constexpr int BN = 128;
 DEVICE void write_parts(float *to, float x) {
     float high = isfinite(x) ? to_tf32(x) : copysignf(1, x);
     to[0] = high;
-    to[WORDS] = to_tf32(x - high);
+    to[WORDS] = isfinite(2 * x) ? to_tf32(x - high) : x - high; // rounding up could make the parts overflow
 }
 
 // Stages come in twos: the high parts of both operands, and then the low. While one warpgroup adds to its

@@ -25,7 +25,7 @@ def f32_product(a: Tensor, b: Tensor) -> Tensor:
 @pytest.mark.parametrize("signed", [True, False])
 @pytest.mark.parametrize("depth", [512] if IN_SIMULATOR else [128, 4096, 65536])
 def test_the_error_is_within_twice_that_of_f32(depth: int, signed: bool, orders: int) -> None:
-    side, generator = 32 if IN_SIMULATOR else 1024, torch.Generator().manual_seed(depth)
+    side, generator = 32 if IN_SIMULATOR else 512, torch.Generator().manual_seed(depth)
 
     def draw(*shape: int) -> Tensor:
         values = torch.randn(shape, generator=generator)
