@@ -115,7 +115,7 @@ template <int BM, int BN> static void run_with_tile(const uw_job *job, const con
     launch(job, FOR_HALF(job, conv2d_tma, BM, BN), {blocks, THREADS<BM>, SHARED_BYTES}, all, c->bias);
 }
 
-// Even the largest tile is limited by what it loads, so that is its cost.
+// A tile is taken to cost what it loads.
 void uw_convolve_by_tma(const uw_job *job, const convolution *c, int count) {
     auto cost = [&](int bm, int bn) {
         return ceil_div(count_tiles(c, count, bm, bn), job->gpu.sms) * (bm + bn);

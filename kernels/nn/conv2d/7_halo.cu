@@ -1,4 +1,4 @@
-// TMA still fetched each input once for every tap, and L2 could barely keep up. Here a tile is a patch of
+// TMA still fetched each input from L2 once for every tap. Here a tile is a patch of
 // pixels, 8 wide, which is loaded once with its halo. A tap is then only another starting address for wgmma.
 //
 // wgmma reads rows in groups of 8, evenly spaced. Each group is a line of the patch, and the patch is stored
@@ -148,7 +148,7 @@ static const char *objection(const convolution *c) {
     return best_patch(geometry_of(c)).count ? nullptr : "the halo would not fit in shared memory";
 }
 
-// The reuse is worth an eighth of the time, so patches may hang over the edges by less than that.
+// The reuse pays for only a little waste: patches may hang over the edges by an eighth.
 bool uw_suits_halo(const uw_gpu *gpu, const convolution *c) {
     if (objection(c)) return false;
     geometry g = geometry_of(c);
