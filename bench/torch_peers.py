@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -119,13 +120,23 @@ def time_function(function: Function, sets: list[Inputs], rest: float) -> float:
     return statistics.median(microseconds_of(graph.replay) for _ in range(REPLAYS)) / calls
 
 
+def is_capturable(op: str) -> bool:
+    """A peer.py says `CAPTURABLE = False` if its calls wait for the GPU, so that no graph can hold them."""
+    return getattr(peer_module(op), "CAPTURABLE", True)
+
+
+def time_plain_calls(function: Function, sets: list[Inputs]) -> float:
+    function(sets[0])
+    return statistics.median(microseconds_of(partial(function, sets[i % len(sets)])) for i in range(REPLAYS))
+
+
 def compiled(function: Function) -> Function:
     torch.compiler.reset()  # a fresh specialisation, however many shapes came before
     return torch.compile(function, dynamic=False)
 
 
 def fill_compile_cache(op: str, case: Case) -> None:
-    for peer in peers_for(op, case):
+    for peer in peers_for(op, case) if is_capturable(op) else ():
         compiled(peer)(make_inputs(op, case))
     torch.cuda.synchronize()
     torch.cuda.empty_cache()
@@ -139,6 +150,8 @@ def time_case(op: str, case: Case) -> dict[str, float]:
     l2_bytes = torch.cuda.get_device_properties().L2_cache_size
     count = min(math.ceil(CACHES_OF_DATA * l2_bytes / case["bytes"]), MOST_SETS)
     sets = [make_inputs(op, case) for _ in range(count)]
+    if not is_capturable(op):
+        return {"PyTorch": min(time_plain_calls(peer, sets) for peer in peers)}
     rest = REST_SECONDS if case["flops"] > HOT_FLOPS_PER_BYTE * case["bytes"] else 0
     return {
         "PyTorch": min(time_function(peer, sets, rest) for peer in peers),
