@@ -28,38 +28,17 @@ DEVICE void wait_for_channel(unsigned *counter, unsigned tiles) {
     atomicInc(counter, 2 * tiles - 1);
 }
 
-// One warp brings a later block's tile into L2, so that it will hold its shared memory for a shorter time.
-template <typename Pass> DEVICE void prefetch_tile(const Pass &pass, const tiling &t, unsigned number) {
-    constexpr int PER = PER_CHUNK<typename Pass::element>;
-    if (number >= gridDim.x) return;
-    int64_t first = (int64_t)divide(number, t.tiles) * t.slots_per_tile,
-            end = min(first + t.slots_per_tile, t.slots);
-    int64_t channel = number, per_run = t.slots_per_run.value;
-    uint64_t first_run = first;
-    divide(first_run, t.slots_per_run);
-#pragma unroll 1
-    for (int64_t run = first_run + threadIdx.x; run * per_run < end; run += WARP) {
-        int64_t start = (run * pass.channels + channel) * pass.inner & -PER;
-        int64_t from = start + max(first - run * per_run, (int64_t)0) * PER;
-        int64_t to = min(start + min(end - run * per_run, per_run) * PER, pass.count & -PER);
-#pragma unroll
-        for (auto input : pass.in)
-            if (to > from) prefetch_run(input + from, (to - from) * sizeof *input);
-    }
-}
-
 // `counters` has the next ticket, and then one for each channel.
 template <typename Pass>
-__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TILES_PER_SM))
+__global__ void __launch_bounds__(TILE_THREADS<Pass>, blocks_that_fit(TILE_THREADS<Pass>, TILES_PER_SM))
     on_chip(const __grid_constant__ Pass pass, const __grid_constant__ tiling t, partials<Pass> all,
-            unsigned *counters, unsigned ahead) {
+            unsigned *counters) {
     __shared__ coefficients by;
     unsigned tiles = t.tiles.value;
     wait_for_earlier_kernels();
     unsigned ticket = tiles > 1 ? next_ticket(counters) : blockIdx.x;
     tile mine = tile_numbered(pass, t, ticket);
     load_tile(pass, t, mine);
-    if (threadIdx.x < WARP) prefetch_tile(pass, t, ticket + ahead);
     auto summary = summarise_tile(pass, t, mine);
     if (threadIdx.x < WARP) {
         if (tiles > 1) {
@@ -83,9 +62,8 @@ template <typename Pass> static size_t on_chip_scratch(const uw_job *job, const 
 
 template <typename Pass> static void run_on_chip(const uw_job *job, const Pass &pass) {
     tiling t = tiling_of(job, pass);
-    unsigned ahead = Pass::INPUTS > 1 ? job->gpu.sms : 1 << 30;
     launch(job, on_chip<Pass>, grid_of(pass, t), pass, t, partials_of(job, pass, 1, t.tiles.value),
-           job->counters, ahead);
+           job->counters);
 }
 
 // A channel's blocks must all be resident at once. They may take half of the GPU, so that others load while

@@ -4,7 +4,7 @@
 #include "tile.cuh"
 
 template <typename Pass>
-__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TILES_PER_SM))
+__global__ void __launch_bounds__(TILE_THREADS<Pass>, blocks_that_fit(TILE_THREADS<Pass>, TILES_PER_SM))
     summarise_tiles(const __grid_constant__ Pass pass, const __grid_constant__ tiling t, partials<Pass> all) {
     tile mine = tile_numbered(pass, t, blockIdx.x);
     wait_for_earlier_kernels();
@@ -15,7 +15,7 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TI
 
 // It goes backwards, since the tiles that were read last are still in L2.
 template <typename Pass>
-__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, TILES_PER_SM))
+__global__ void __launch_bounds__(TILE_THREADS<Pass>, blocks_that_fit(TILE_THREADS<Pass>, TILES_PER_SM))
     map_tiles(const __grid_constant__ Pass pass, const __grid_constant__ tiling t, partials<Pass> all) {
     tile mine = tile_numbered(pass, t, gridDim.x - 1 - blockIdx.x);
     wait_for_earlier_kernels();

@@ -7,7 +7,8 @@
 #include "device/strided.cuh"
 #include "pass.cuh"
 
-constexpr int TILE_THREADS = 384, TILES_PER_SM = 4;
+constexpr int TILES_PER_SM = 4;
+template <typename Pass> constexpr int TILE_THREADS = Pass::INPUTS == 1 ? 256 : 384; // found by trial
 
 #if __CUDA_ARCH__ >= 800
 constexpr bool HAS_ASYNC_COPIES = true;
@@ -41,7 +42,7 @@ template <typename Pass> static tiling tiling_of(const uw_job *job, const Pass &
     int64_t slots = pass.outer * per_run, tiles = max(ceil_div(slots, most_slots), (int64_t)1);
     tiling t = {divisor_of(tiles), divisor_of(per_run), slots};
     t.slots_per_tile = ceil_div(ceil_div(slots, tiles), WARP) * WARP;
-    t.threads = min(max(t.slots_per_tile / (4 * WARP), 1) * WARP, TILE_THREADS);
+    t.threads = min(max(t.slots_per_tile / (4 * WARP), 1) * WARP, TILE_THREADS<Pass>);
     t.slots_per_step = t.threads % per_run;
     t.step = t.threads / per_run * pass.channels * pass.inner + t.slots_per_step * PER;
     t.jump = pass.channels * pass.inner - per_run * PER;
@@ -134,7 +135,7 @@ DEVICE void wait_for_tile() {
 // The first warp gets the tile's summary.
 template <typename Pass> DEVICE auto summarise_tile(const Pass &pass, const tiling &t, const tile &mine) {
     typedef typename Pass::element T;
-    __shared__ typename Pass::summary of_warp[TILE_THREADS / WARP];
+    __shared__ typename Pass::summary of_warp[TILE_THREADS<Pass> / WARP];
     float2 sums = {};
     float shift = pass.known_mean(mine.channel);
     int count = 0;

@@ -53,24 +53,6 @@ DEVICE lane_place place_of_lane(const pool_shape &p, const tiling &t, const tile
     return {column, channel, column < (int)p.across.outputs && channel < (int)p.depth};
 }
 
-// The first pass waits for one tap at a time, so all of its input is sent for at the start, unless a slab
-// cuts that into pieces.
-template <typename T> DEVICE void prefetch_tile(const pooling<T> &p, const tiling &t, const tile &here) {
-    constexpr int LINE = 128 / sizeof(T), TEAM = 8; // threads on one row
-    if (t.slabs.value > 1) return;
-    int first = here.first_column * p.across.stride - p.across.padding;
-    int end = first + (((1 << (t.lane_bits - t.slab_bits)) - 1) * p.across.stride + (int)span_of(p.across));
-    first = max(first, 0) * (int)p.depth;
-    end = min(end * (int)p.depth, t.x_pitch);
-#pragma unroll 1
-    for (int row = threadIdx.x / TEAM; row < here.input_rows; row += THREADS / TEAM) {
-        const T *x = p.x + (int64_t)(here.first_input_row + row) * t.x_pitch;
-#pragma unroll 1
-        for (int i = first + threadIdx.x % TEAM * LINE; i < end + LINE - 1; i += TEAM * LINE)
-            prefetch(x + min(i, end - 1));
-    }
-}
-
 // The second pass reads quads of shared memory. If it cannot store quads, their elements lie a quarter of a
 // row apart, so that neighbouring threads still store neighbouring elements.
 DEVICE int slot_of_lane(const tiling &t, int lane, bool stores_quads) {
@@ -208,7 +190,6 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX 
         taps_inside<int> taps = taps_of(p.down, in_image);
         rows[threadIdx.x] = {top - here.first_input_row + taps.first, taps.count, taps.first, taps.share};
     }
-    prefetch_tile(p, t, here);
     wait_for_earlier_kernels();
     pool_across<F, T, WIDTH>(p, t, here, stores_quads, values, places);
     __syncthreads();

@@ -54,10 +54,6 @@ __global__ void __launch_bounds__(THREADS)
     int height = p.down.inputs, width = p.across.inputs, top = first_row * p.down.stride - p.down.padding;
     const T *x = p.x + (int64_t)image * (height * width) + column;
     auto row_at = [&](int row) { return bytes_after(x, row * width * (uint32_t)sizeof(T)); };
-// The taps come one at a time, so all their rows are sent for at once.
-#pragma unroll 1
-    for (int row = max(top, 0); row < min(top + (ROWS - 1) * p.down.stride + p.down.taps, height); row++)
-        prefetch(row_at(row));
     wait_for_earlier_kernels();
 
     quad<float> columns[ROWS], results[ROWS];
