@@ -4,18 +4,31 @@
 #include "patches.cuh"
 
 constexpr int ROWS = 8, WARPS = 4, HEIGHT = WARPS * ROWS;
-constexpr int PITCH = WARP + 2; // a quad of halo on each side
+constexpr int LINE = 8;            // quads in a cache line
+constexpr int PITCH = WARP + LINE; // room for a quad of halo on each side
 constexpr int BLOCKS_PER_SM = 4;
+
+// At 7x7 a block spends so long multiplying that it leaves memory idle. So it first sends for a later tile.
+DEVICE void prefetch_tile_below(const filtering &f, corner at) {
+    constexpr int TILES_AHEAD = 4, LINES = WARP / LINE;
+    int line = threadIdx.y * WARP + threadIdx.x;
+    int64_t row = at.row + TILES_AHEAD * HEIGHT + line / LINES,
+            column = at.column + line % LINES * LINE * QUAD;
+    if (row < f.down.length && column < f.across.length)
+        prefetch(f.x + (at.image * f.down.length + row) * f.across.length + column);
+}
 
 template <int TAPS>
 __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOCKS_PER_SM))
     filter2d_unrolled(const __grid_constant__ filtering f) {
     constexpr int BEFORE = TAPS / 2;
-    __shared__ quad tile[HEIGHT + TAPS - 1][PITCH];
+    __shared__ alignas(LINE * sizeof(quad)) quad lines[(HEIGHT + TAPS - 1) * PITCH + 1];
+    quad *tile = lines + LINE - 1; // so that all but the halo is whole lines
     corner at = corner_of(f, blockIdx.x, HEIGHT, WIDTH);
+    if (TAPS == 7) prefetch_tile_below(f, at);
     wait_for_earlier_kernels();
-    fetch_tile<WARPS, PITCH>(tile[0], f, {at.image, at.row - BEFORE, at.column - QUAD}, HEIGHT + TAPS - 1,
-                             PITCH);
+    fetch_tile<WARPS, PITCH, 1>(tile, f, {at.image, at.row - BEFORE, at.column - QUAD}, HEIGHT + TAPS - 1,
+                                WARP + 2);
     float weights[TAPS * TAPS];
 #pragma unroll
     for (int i = 0; i < TAPS * TAPS; i++) weights[i] = __ldg(f.weights + i);
@@ -24,7 +37,7 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOC
     quad sums[ROWS] = {};
 #pragma unroll
     for (int row = 0; row < ROWS + TAPS - 1; row++) {
-        const quad *mine = &tile[threadIdx.y * ROWS + row][threadIdx.x];
+        const quad *mine = tile + (threadIdx.y * ROWS + row) * PITCH + threadIdx.x;
         quad pixels[] = {mine[0], mine[1], mine[2]};
 #pragma unroll
         for (int across = 0; across < TAPS; across++) {

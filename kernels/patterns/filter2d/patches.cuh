@@ -5,18 +5,20 @@
 
 constexpr int WIDTH = WARP * QUAD;
 
-// Each warp fetches every WARPS-th row. Most tiles touch no edge, and skip the tests.
-template <int WARPS, int PITCH>
+// Each warp fetches every WARPS-th row. Most tiles touch no edge, and skip the tests. A warp's main copy
+// starts LEAD quads in: it is much faster from a cache line's start to the start of a row of banks.
+template <int WARPS, int PITCH, int LEAD = 0>
 DEVICE void fetch_tile(quad *tile, const filtering &f, corner from, int rows, int quads) {
     int64_t height = f.down.length, width = f.across.length;
     const float *image = f.x + from.image * height * width;
     bool inside =
         from.row >= 0 && from.row + rows <= height && from.column >= 0 && from.column + quads * QUAD <= width;
     if (inside && width % QUAD == 0 && phase_of(f.x) == 0) {
-        const float *mine = image + (from.row + threadIdx.y) * width + from.column + threadIdx.x * QUAD;
-        for (int row = threadIdx.y; row < rows; row += WARPS, mine += WARPS * width) {
-            fetch(tile + row * PITCH + threadIdx.x, mine);
-            if (WARP + threadIdx.x < quads) fetch(tile + row * PITCH + WARP + threadIdx.x, mine + WIDTH);
+        const float *start = image + (from.row + threadIdx.y) * width + from.column;
+        int body = LEAD + threadIdx.x, halo = (int)threadIdx.x < LEAD ? threadIdx.x : WARP + threadIdx.x;
+        for (int row = threadIdx.y; row < rows; row += WARPS, start += WARPS * width) {
+            fetch(tile + row * PITCH + body, start + body * QUAD);
+            if (halo < quads) fetch(tile + row * PITCH + halo, start + halo * QUAD);
         }
         return;
     }
