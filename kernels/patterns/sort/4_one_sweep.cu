@@ -9,7 +9,7 @@
 template <typename K> constexpr int KEYS_ALONE = sizeof(K) == 4 ? 32 : sizeof(K) == 2 ? 16 : 12;
 template <typename K, int VALUES>
 constexpr int ITEMS = VALUES == NO_VALUES     ? KEYS_ALONE<K>
-                      : VALUES == WORD_VALUES ? 22
+                      : VALUES == WORD_VALUES ? 16
                       : sizeof(K) == 4        ? 12
                                               : 8;
 constexpr int MOST_THREADS = 512, BLOCKS_PER_SM = 2;
@@ -91,7 +91,7 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BL
     sort_tile<FLOATS>(shared, mine, p);
 
     if (digit < DIGITS) {
-        constexpr int AT_ONCE = VALUES == NO_VALUES ? 2 : 8;
+        constexpr int AT_ONCE = VALUES == NO_VALUES ? 2 : VALUES == WORD_VALUES ? 4 : 8;
         uint64_t before =
             tile == 0 ? shared.offsets[digit] : count_in_earlier_tiles<AT_ONCE>(notice, tile, p.number);
         store_relaxed(notice, inclusive_tag(p.number) + before + run.count);

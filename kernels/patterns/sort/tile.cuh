@@ -2,17 +2,16 @@
 // neighbours now go to neighbouring addresses.
 #pragma once
 
-#include "device/ptx/cp_async.cuh"
 #include "digits.cuh"
 
-// What a kernel has room for beside each key, in bytes. ANY_VALUES takes 4 or 8, positions, or none, all
-// through registers. WORD_VALUES go from memory straight to their sorted places, so its tiles can be larger.
+// What a kernel has room for beside each key, in bytes. ANY_VALUES takes 4 or 8, positions, or none.
+// WORD_VALUES take half the registers, so their tiles can be larger.
 enum { NO_VALUES = 0, WORD_VALUES = 4, ANY_VALUES = 8 };
 
 template <typename K, int ITEMS, int VALUES> struct tile_in_registers {
     K keys[ITEMS];
     uint64_t values[VALUES == ANY_VALUES ? ITEMS : 1];
-    const uint32_t *words; // where the first of its WORD_VALUES is
+    uint32_t words[VALUES == WORD_VALUES ? ITEMS : 1];
     int count;
 };
 
@@ -51,7 +50,7 @@ DEVICE void load_tile(tile_in_registers<K, ITEMS, VALUES> &mine, const pass<K> &
     load_keys(mine.keys, p.from.keys + row * p.length + first, mine.count, p.order.last);
     int64_t start = row * p.length + first;
     if constexpr (VALUES == WORD_VALUES)
-        mine.words = (const uint32_t *)p.from.values + start + first_of_thread<ITEMS>();
+        load_keys(mine.words, (const uint32_t *)p.from.values + start, mine.count, 0u);
     if constexpr (VALUES == ANY_VALUES) { // one choice for all the loads, so that they overlap
         if (!p.from.values) {
 #pragma unroll
@@ -62,22 +61,6 @@ DEVICE void load_tile(tile_in_registers<K, ITEMS, VALUES> &mine, const pass<K> &
             load_values(mine.values, (const uint64_t *)p.from.values + start, mine.count);
         }
     }
-}
-
-// It has arrived after wait_for_words().
-DEVICE void fetch_word(uint32_t *to, const uint32_t *from) {
-#if __CUDA_ARCH__ >= 800
-    copy_word_async(shared_address(to), from);
-#else
-    *to = *from;
-#endif
-}
-
-DEVICE void wait_for_words() {
-#if __CUDA_ARCH__ >= 800
-    copies_commit();
-    copies_wait<0>();
-#endif
 }
 
 // Follows count_digits.
@@ -91,8 +74,7 @@ DEVICE void sort_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, V
             take_place(shared.counters, digit_of<FLOATS>(afresh(p.order), mine.keys[n], p.number));
         shared.keys[place] = mine.keys[n];
         if (VALUES == ANY_VALUES && p.value_bytes) shared.values[place] = mine.values[n];
-        if (VALUES == WORD_VALUES && place < mine.count)
-            fetch_word((uint32_t *)shared.values + place, mine.words + n * WARP);
+        if (VALUES == WORD_VALUES) ((uint32_t *)shared.values)[place] = mine.words[n];
     }
 }
 
@@ -112,7 +94,6 @@ DEVICE void store_record(tile_memory<K> shared, const pass<K> &p, unsigned first
 template <bool FLOATS, typename K, int ITEMS, int VALUES>
 DEVICE void store_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, VALUES> &mine,
                        const pass<K> &p) {
-    if (VALUES == WORD_VALUES) wait_for_words();
     __syncthreads();
     if (mine.count == (int)blockDim.x * ITEMS) {
 #pragma unroll
