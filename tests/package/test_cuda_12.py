@@ -10,11 +10,14 @@ NVCC = ROOT / ".tools/cuda12/bin/nvcc"
 
 @pytest.mark.slow
 @pytest.mark.skipif(not NVCC.exists(), reason="needs `scripts/setup cuda12`")
-def test_the_library_builds_for_sm_70_and_sm_90(tmp_path: Path) -> None:
+@pytest.mark.parametrize(("architecture", "ops"), [(70, ""), (90, "transpose;softmax;gemm")])
+def test_the_library_builds(architecture: int, ops: str, tmp_path: Path) -> None:
+    """Every op for the oldest GPU, and for Hopper some that use its clusters, TMA and wgmma."""
     assert "release 12.4" in run(NVCC, "--version")
-    run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DUPWARP_ARCHITECTURES=70;90", CUDACXX=str(NVCC))
+    settings = f"-DUPWARP_ARCHITECTURES={architecture}", f"-DUPWARP_OPS={ops}"
+    run("cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *settings, CUDACXX=str(NVCC))
     run("cmake", "--build", tmp_path)
     run("cmake", "--install", tmp_path, "--prefix", tmp_path / "prefix")
     (library,) = (tmp_path / "prefix").rglob("libupwarp.so")
     assert f"{library.parent}/upwarp/runtime/libcudart.so.12" in run("ldd", library)
-    assert b".target sm_70" in library.read_bytes()
+    assert f".target sm_{architecture}".encode() in library.read_bytes()

@@ -53,6 +53,6 @@ def test_it_links_nvidias_runtime_wheel_and_no_pytorch(site_packages: Path) -> N
 
 @pytest.mark.slow
 def test_pip_installs_from_a_git_url(tmp_path: Path) -> None:
-    pip_install(tmp_path, f"git+{ROOT.as_uri()}")
+    pip_install(tmp_path, "--config-settings=cmake.define.UPWARP_OPS=softmax", f"git+{ROOT.as_uri()}")
     assert_climbs(tmp_path / "bin/upwarp")
     assert "naive" in run(tmp_path / "bin/python", "-c", "import upwarp; print(upwarp.rungs('softmax'))")
