@@ -46,5 +46,8 @@ time_floor floor_of(const problem *p, const gpu_facts *gpu) {
     double memory = bytes_moved(p) / gpu->bytes_per_second;
     double arithmetic = p->spec->cost(p).flops / (tensor_cores ? gpu->tensor_flops : gpu->f32_flops);
     if (tensor_cores && is_fp8(p->dtype) && gpu->architecture >= 89) arithmetic /= 2;
+    cost work = p->spec->cost(p);
+    if (work.tensor_passes)
+        arithmetic = fmin(arithmetic, work.tensor_passes * work.flops / gpu->tensor_flops);
     return (time_floor){1e6 * fmax(memory, arithmetic), arithmetic > memory};
 }

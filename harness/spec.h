@@ -92,6 +92,8 @@ typedef struct {
     double terms; /* inputs that the reference reads for each output, on average */
     double bytes; /* that the op must move; 0 for each tensor once */
     int jobs;     /* if the call does several in turn, to be averaged: times, flops and bytes are for one */
+    int tensor_passes; /* if not 0, the flops could be done as this many 16-bit products on the tensor cores
+                        */
 } cost;
 
 enum { MAX_TASKS = 16 };

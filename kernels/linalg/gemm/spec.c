@@ -86,7 +86,10 @@ static expectation expect(const problem *p, const int64_t *index, memo *memos) {
 }
 
 static cost cost_of(const problem *p) {
-    return (cost){2 * (double)uw_count(&p->tensors[D]) * (double)size_of(p, K), 2 * (double)size_of(p, K)};
+    static const int passes[] = {[UW_PRECISION_TF32] = 2, [UW_PRECISION_SPLIT] = 3};
+    double terms = 2 * (double)size_of(p, K);
+    return (cost){(double)uw_count(&p->tensors[D]) * terms, terms,
+                  .tensor_passes = passes[(int)p->options[PRECISION]]};
 }
 
 static const case_line cases[] = {
