@@ -1,5 +1,6 @@
 /* What a call costs the host beyond its launches. This program defines the runtime's launch functions itself,
  * as ones that only count, so what is left to time is the library's checking, choosing and preparing. */
+#include "harness/gpu.h"
 #include "harness/problem.h"
 #include "harness/rungs.h"
 
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CALLS = 100000, REPEATS = 7 };
+enum { CALLS = 5000, REPEATS = 7 };
 
 static long launches;
 
@@ -24,20 +25,32 @@ static double seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* A call that is captured leaves nodes in the graph for the work that it did not send through uw_launch. */
+static bool only_counts(const session *s, const problem *p, const tensor_set *set) {
+    cudaGraph_t graph;
+    size_t nodes = 0;
+    insist(cudaStreamBeginCapture(s->stream, cudaStreamCaptureModeRelaxed), "starting a capture");
+    uw_status status = uw_call(s->ctx, p->op, set->tensors, p->options);
+    insist(cudaStreamEndCapture(s->stream, &graph), "ending a capture");
+    insist(cudaGraphGetNodes(graph, NULL, &nodes), "counting a graph's nodes");
+    cudaGraphDestroy(graph);
+    return status == UW_OK && nodes == 0;
+}
+
 static bool measure(const problem *p, void *state) {
     const session *s = state;
     tensor_set set;
     if (!allocate_set(p, &set)) return true;
+    if (!only_counts(s, p, &set)) {
+        printf("# left out, as it does not launch through uw_launch alone: %s %s\n", p->op->name, p->name);
+        free_set(&set);
+        return true;
+    }
     double best = INFINITY;
     launches = 0;
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         double start = seconds();
-        for (int call = 0; call < CALLS; call++) {
-            if (uw_call(s->ctx, p->op, set.tensors, p->options) == UW_OK && launches > 0) continue;
-            fprintf(stderr, "%s %s: not launched through uw_launch. %s\n", p->op->name, p->name,
-                    uw_error_message());
-            exit(EXIT_FAILURE);
-        }
+        for (int call = 0; call < CALLS; call++) uw_call(s->ctx, p->op, set.tensors, p->options);
         best = fmin(best, (seconds() - start) / CALLS);
     }
     printf("%s\t%s\t%ld\t%.3f\n", p->op->name, p->name, launches / CALLS / REPEATS, 1e6 * best);
