@@ -1,11 +1,11 @@
 // A naive thread divides, waits for its index, waits again for the table, and moves one element for all that.
-// Here the same two waits move four chunks. It is the elementwise engine's copy of a span, with the input
+// Here the same two waits move two chunks. It is the elementwise engine's copy of a span, with the input
 // pointed at another row.
 #include "device/elementwise/engine.cuh"
 #include "device/indices.cuh"
 #include "embedding.h"
 
-constexpr int DEPTH = 4;
+constexpr int DEPTH = 2;
 
 template <typename T>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
@@ -35,7 +35,7 @@ template <typename T> static void run(const uw_job *job) {
 
 RUNG(embedding_vector) = {
     .name = "vector",
-    .idea = "four chunks of a row for each index that a thread reads",
+    .idea = "two chunks of a row for each index that a thread reads",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_ROWS, UW_ROWS, UW_DENSE},
     .launch = EACH_FLOAT(run),
