@@ -1,5 +1,5 @@
-// cuBLAS's two batched inverses. It stores matrices by columns, and the inverse of a transpose is the
-// transpose of the inverse, so that makes no difference. Links: cublas
+// cuBLAS's two batched inverses. It stores matrices by columns, which makes no difference to an inverse.
+// Links: cublas
 #include "../solve/solve.h"
 #include "harness/peer.cuh"
 

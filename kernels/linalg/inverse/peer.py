@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-torch.backends.cuda.preferred_linalg_library("cusolver")  # and cuBLAS for batches: these can be captured
+CAPTURABLE = False  # PyTorch may call MAGMA, which waits for the GPU
 
 
 def peer(a: Tensor) -> object:

@@ -1,6 +1,8 @@
 import torch
 from torch import Tensor
 
+CAPTURABLE = False  # PyTorch may call MAGMA, which waits for the GPU
+
 
 def peer(a: Tensor, b: Tensor) -> object:
     return torch.linalg.solve_ex(a, b)
