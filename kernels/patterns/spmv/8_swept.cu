@@ -37,7 +37,10 @@ template <bool NARROW> DEVICE four<float> gather(const entries &e, const float *
     return of_x;
 }
 
-template <bool NARROW> DEVICE void add_in_turns(float *sums, const entries &e, four<float> of_x) {
+// The first turn has most of the entries. `meanwhile()` comes after it, so that its loads do not queue in
+// front of that turn's, and travel during the later turns, which are mostly waiting.
+template <bool NARROW, typename Meanwhile>
+DEVICE void add_in_turns(float *sums, const entries &e, four<float> of_x, Meanwhile meanwhile) {
     int places[PER_THREAD], turns[PER_THREAD], last = 0;
 #pragma unroll
     for (int k = 0; k < PER_THREAD; k++) {
@@ -46,16 +49,19 @@ template <bool NARROW> DEVICE void add_in_turns(float *sums, const entries &e, f
         turns[k] = places[k] == NO_PLACE ? -1 : NARROW ? turn & ((1 << TURN_BITS) - 1) : turn;
         last = max(last, turns[k]);
     }
-    int turn = 0;
-    do {
-        if (turn > last) continue;
+    auto take_turn = [&](int turn) {
         float old[PER_THREAD];
 #pragma unroll
         for (int k = 0; k < PER_THREAD; k++) old[k] = turns[k] == turn ? sums[places[k]] : 0;
 #pragma unroll
         for (int k = 0; k < PER_THREAD; k++)
             if (turns[k] == turn) sums[places[k]] = old[k] + e.values.at[k] * of_x.at[k];
-    } while (__syncthreads_or(++turn <= last));
+    };
+    take_turn(0);
+    asm volatile("" ::: "memory"); // or the compiler would hoist the loads
+    meanwhile();
+    for (int turn = 1; __syncthreads_or(turn <= last); turn++)
+        if (turn <= last) take_turn(turn);
 }
 
 // While one step is added, the next one's x and the entries of the one after are on their way.
@@ -64,9 +70,12 @@ template <bool NARROW> DEVICE void sweep(float *sums, const swept &a, const floa
     four<float> of_x = gather<NARROW>(now, x);
     for (int step = first; step < end; step++) {
         if (threadIdx.x == 0 && step + STEPS_AHEAD < end) prefetch_step<NARROW>(a, step + STEPS_AHEAD);
-        entries after = load_step<NARROW>(a, min(step + 2, end - 1));
-        four<float> next_of_x = gather<NARROW>(next, x);
-        add_in_turns<NARROW>(sums, now, of_x);
+        entries after;
+        four<float> next_of_x;
+        add_in_turns<NARROW>(sums, now, of_x, [&] {
+            next_of_x = gather<NARROW>(next, x);
+            after = load_step<NARROW>(a, min(step + 2, end - 1));
+        });
         now = next;
         next = after;
         of_x = next_of_x;
