@@ -112,12 +112,12 @@ DEVICE void solve_each_column(const lane_share<N> &mine, const systems &s, int64
     }
 }
 
-// These leave a thread 64, 128 or 255 registers.
-static constexpr int resident_blocks(int n) { return n <= 8 ? 16 : n <= 32 ? 8 : 4; }
+// As many as leave a thread the registers that it needs.
+static constexpr int resident_blocks(int n, bool fills) { return n <= 8 ? 16 : n > 32 ? 4 : fills ? 10 : 8; }
 
 // Where a matrix FILLS its N rows exactly, the compiler works out most bounds and addresses.
 template <task WHAT, int N, bool FILLS>
-__global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resident_blocks(N)))
+__global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resident_blocks(N, FILLS)))
     eliminate_in_registers(systems s, staging layout) {
     constexpr int MATRICES = ROWS_PER_WARP / N;
     __shared__ float staged[WARPS][ROWS_PER_WARP * (N + 1)];
