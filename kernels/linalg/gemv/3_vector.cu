@@ -59,11 +59,11 @@ __global__ void __launch_bounds__(THREADS, 2)
     int64_t k = (int64_t)part * DEPTH<WIDTH> * gap + member * WIDTH;
     const W *rows[ROWS]; // spare ones repeat the last
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-        rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
+    for (int r = 0; r < ROWS; r++) rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
+    if (WIDTH > 1 && team >= WARP && member == 0) {
+        int ahead = min(p.length - k, (int64_t)(s.parts > 1 ? 1 : STEPS) * DEPTH<WIDTH> * gap);
 #pragma unroll
-        for (int d = 0; d < DEPTH<WIDTH>; d++)
-            if (k + d * gap < p.length) prefetch(rows[r] + k + d * gap);
+        for (const W *row : rows) prefetch_run(row + k, ahead * sizeof(W));
     }
     wait_for_earlier_kernels();
 

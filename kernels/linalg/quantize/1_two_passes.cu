@@ -27,7 +27,7 @@ __global__ void make_scales(float *scales, const unsigned *largest, int64_t tile
 template <typename T>
 __global__ void convert(uint8_t *y, const T *x, const float *scales, tiling t, bool to_e5m2) {
     int64_t i = thread_in_grid();
-    if (i < t.count) y[i] = quantize_pair(x[i], 0, scales[tile_of(i, t)], to_e5m2);
+    if (i < t.count) y[i] = round_pair((float)x[i] / scales[tile_of(i, t)], 0, to_e5m2);
 }
 
 template <typename T> static void run(const uw_job *job) {

@@ -78,18 +78,43 @@ template <typename T> DEVICE float largest_in_patch(const chunk (&held)[DEPTH], 
 #pragma unroll
     for (chunk part : held)
 #pragma unroll
-        for (float x : unpack<T>(part).at) largest = fmaxf(largest, finite_size(x));
+        for (float x : unpack<T>(part).at) largest = fmaxf(largest, fabsf(x)); // which ignores NaN
+    if (isinf(largest)) {
+        largest = 0;
+#pragma unroll
+        for (chunk part : held)
+#pragma unroll
+            for (float x : unpack_again<T>(part).at) largest = fmaxf(largest, finite_size(x));
+    }
     return group_reduce<larger>(largest, 1 << all.team_bits);
+}
+
+// Both sides of the division are moved by a power of two, so that the remainder cannot underflow.
+struct divider {
+    float shift, by, reciprocal;
+};
+
+DEVICE divider divider_for(float scale) {
+    float shift = scale < 1 ? 0x1p40f : 0x1p-8f;
+    return {shift, shift * scale, 1 / (shift * scale)};
+}
+
+// x / scale. A fused multiply-add gives the guess's remainder exactly.
+DEVICE float quotient(float x, divider d) {
+    float shifted = x * d.shift, guess = shifted * d.reciprocal;
+    return isinf(guess) ? guess : fmaf(-fmaf(guess, d.by, -shifted), d.reciprocal, guess);
 }
 
 template <typename T>
 DEVICE void store_patch(const chunk (&held)[DEPTH], const patches<T> &all, const patch &mine, float scale) {
+    divider by = divider_for(scale);
     for_each_chunk(all, mine, [&](int d, const T *, uint8_t *to, int count) {
         floats<T> x = unpack_again<T>(held[d]);
         uint64_t bytes = 0;
 #pragma unroll
         for (int i = 0; i < PER_CHUNK<T>; i += 2)
-            bytes |= (uint64_t)quantize_pair(x.at[i], x.at[i + 1], scale, all.rule.to_e5m2) << 8 * i;
+            bytes |= (uint64_t)round_pair(quotient(x.at[i], by), quotient(x.at[i + 1], by), all.rule.to_e5m2)
+                     << 8 * i;
         if (!all.aligned)
 #pragma unroll 1
             for (int i = 0; i < min(count, PER_CHUNK<T>); i++) to[i] = bytes >> 8 * i;

@@ -27,10 +27,8 @@ DEVICE float scale_for(float largest, scaling rule) {
     return largest == 0 ? 1 : fmaxf(largest / (rule.to_e5m2 ? 57344 : 448), FLT_MIN);
 }
 
-// A product with the reciprocal would now and then round the other way.
-DEVICE uint16_t quantize_pair(float low, float high, float scale, bool to_e5m2) {
-    return to_e5m2 ? pack_fp8_pair<e5m2>(low / scale, high / scale)
-                   : pack_fp8_pair<e4m3>(low / scale, high / scale);
+DEVICE uint16_t round_pair(float low, float high, bool to_e5m2) {
+    return to_e5m2 ? pack_fp8_pair<e5m2>(low, high) : pack_fp8_pair<e4m3>(low, high);
 }
 
 // For rungs that gather each tile's largest size in scratch. Sizes are in the same order as their bits.
