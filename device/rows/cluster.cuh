@@ -39,23 +39,6 @@ template <typename Summary> union parcel {
     float2 messages[(sizeof(Summary) + 7) / 8];
 };
 
-// A load that follows a store waits behind it, so vectors from L2 would cost a long trip for each chunk. This
-// brings them into L1 beforehand, with one load for each sector. It returns zero, but only once they are
-// there.
-template <typename F, int CHUNKS> DEVICE unsigned warm_vectors(const slice<F, CHUNKS> &mine) {
-    unsigned seen = 0;
-    for (int v = 0; v != F::VECTORS; v++)
-#pragma unroll
-        for (int pair = 0; pair < CHUNKS; pair += 2) {
-            int c = pair + threadIdx.x % 2;
-            auto *vector = mine.rows.vector[v].data;
-            if (vector && holds_chunk(mine.at, c))
-                seen |= *(const uint16_t *)chunk_address(vector, mine.at, c);
-        }
-    return seen & (gridDim.y - 1); // as in as_new
-}
-
-// The small arguments come first, so that one miss in the constant cache fetches them and the first output's.
 template <typename F>
 __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_BLOCKS)
     rows_in_clusters(int log_blocks, int rows_ahead, F formula, operands_of<F> rows) {
@@ -80,11 +63,9 @@ __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_B
     }
     wait_for_earlier_kernels();
     auto given = formula.begin(at.row);
-    slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, at);
+    slice<F, CHUNKS> mine = load_slice < CHUNKS, F::VECTORS ? PAST_L1 : CACHED > (rows, formula, given, at);
     parcel<typename F::summary> ours = {};
-    ours.summary = formula.summarise(given, mine);
-    unsigned warm = warm_vectors(mine);
-    ours.summary = block_reduce<F::merge>(ours.summary);
+    ours.summary = block_reduce<F::merge>(formula.summarise(given, mine));
 
     cluster_wait(); // every block's barrier is ready
     if (threadIdx.x < blocks)
@@ -92,8 +73,7 @@ __global__ void __launch_bounds__(cluster_rung::MOST_THREADS, RESIDENT_CLUSTER_B
             send_to_block(threadIdx.x, shared_address(&of_block[rank].messages[i]), ours.messages[i],
                           all_sent);
     mbarrier_wait(all_sent, 0);
-    typename F::summary all =
-        warp_reduce<F::merge>(of_block[(threadIdx.x | warm) & (blocks - 1)].summary, blocks);
+    typename F::summary all = warp_reduce<F::merge>(of_block[threadIdx.x & (blocks - 1)].summary, blocks);
     store_slice(mine, formula, formula.finish(given, all, me == 0));
 }
 

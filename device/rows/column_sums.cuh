@@ -78,7 +78,7 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
     rows_with_column_sums(operands_of<F> rows, F formula, column_plan plan, split_rows<F> split,
                           float *partials) {
     typedef typename F::element T;
-    constexpr int CHUNKS = SUMMED_CHUNKS, TURNS_AHEAD = 2;
+    constexpr int CHUNKS = SUMMED_CHUNKS;
     int groups = blockDim.x / plan.threads, group = threadIdx.x / plan.threads,
         me = threadIdx.x % plan.threads;
     int64_t walker = blockIdx.x % plan.walkers, tile = blockIdx.x / plan.walkers,
@@ -98,8 +98,7 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
             prefetch_stretch<F>(rows, row, home.origin,
                                 together ? min(rows.count - row, (int64_t)groups) * length : length);
     };
-#pragma unroll 1
-    for (int turn = 0; turn < TURNS_AHEAD; turn++) prefetch_row(walker * groups + group + turn * stride);
+    prefetch_row(walker * groups + group);
     wait_for_earlier_kernels();
 
     chunk vectors[CHUNKS][MOST_ROW_VECTORS] = {};
@@ -112,7 +111,7 @@ __global__ void __launch_bounds__(MOST_SUMMING_THREADS, 1)
         slice<F, CHUNKS> mine = load_slice<CHUNKS>(rows, formula, given, in_row(row));
         next = formula.begin(min(row + stride, rows.count - 1));
         mine.held_vectors = vectors;
-        prefetch_row(row + TURNS_AHEAD * stride);
+        prefetch_row(row + stride);
         typename F::summary part =
             split.parts ? some_parts(split, row, me, plan.threads) : formula.summarise(given, mine);
         auto outcome = formula.finish(given, group_reduce<F::merge>(part, plan.threads),

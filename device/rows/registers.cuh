@@ -11,7 +11,7 @@ struct registers_rung {
     static constexpr int FEWEST_THREADS = 128, MOST_THREADS = 512;
 
     // A block that has a row to itself asks for a later block's row in one piece.
-    static constexpr int ROWS_AHEAD = 128;
+    static constexpr int ROWS_AHEAD = 96;
 
     static __host__ __device__ constexpr int chunks(int inputs, bool has_own_loader) {
         return inputs - has_own_loader == 1 ? 4 : 2;
@@ -25,19 +25,14 @@ struct registers_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
-// Three blocks fit an SM if a thread keeps little beside its chunks.
-template <typename F>
-constexpr bool IS_LIGHT = F::INPUTS == 1 && F::VECTORS == 0 && sizeof(F().begin(0)) <= sizeof(int64_t);
-
 #if __CUDA_ARCH__ >= 800
-template <typename F>
-constexpr int RESIDENT_BLOCKS = blocks_that_fit(registers_rung::MOST_THREADS, IS_LIGHT<F> ? 3 : 2);
+constexpr int RESIDENT_BLOCKS = blocks_that_fit(registers_rung::MOST_THREADS, 2);
 #else // comparing halves takes more registers there
-template <typename F> constexpr int RESIDENT_BLOCKS = 1;
+constexpr int RESIDENT_BLOCKS = 1;
 #endif
 
 template <typename F>
-__global__ void __launch_bounds__(registers_rung::MOST_THREADS, RESIDENT_BLOCKS<F>)
+__global__ void __launch_bounds__(registers_rung::MOST_THREADS, RESIDENT_BLOCKS)
     rows_in_registers(operands_of<F> rows, F formula, int log_threads) {
     constexpr int CHUNKS = registers_rung::chunks(F::INPUTS, LOADS_LAST_INPUT<F>),
                   AHEAD = registers_rung::ROWS_AHEAD;

@@ -94,11 +94,13 @@ DEVICE void prefetch_stretch(const operands_of<F> &rows, int64_t row, int64_t or
 
 enum slice_access {
     CACHED,
+    PAST_L1,  // which is then left to the vectors
     LAST_USE, // L2 should evict these lines first
     STAGED    // in shared memory, where chunks may start anywhere
 };
 
 template <slice_access HOW> DEVICE chunk load_aligned(const void *from) {
+    if (HOW == PAST_L1) return __ldcg((const chunk *)from);
     return HOW == LAST_USE ? __ldcs((const chunk *)from) : *(const chunk *)from;
 }
 

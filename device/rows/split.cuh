@@ -1,6 +1,6 @@
 // A row too long for a cluster, or a GPU with none, needs two passes, and many blocks share the row. Each
 // block summarises one part, and then writes a part of an earlier row, whose summary is complete by now. So
-// the second pass follows closely behind the first, and finds its data in L2.
+// the second pass follows closely behind the first, and finds some of its data in L2.
 //
 // If a row and its vectors overflow L2, nothing is gained by that. Then all rows are summarised first, and
 // neighbouring blocks take the same columns of different rows, which share their stretch of each vector.

@@ -20,7 +20,7 @@ struct streamed_rung {
 };
 
 template <typename F>
-__global__ void __launch_bounds__(streamed_rung::MOST_THREADS, RESIDENT_BLOCKS<F>)
+__global__ void __launch_bounds__(streamed_rung::MOST_THREADS, RESIDENT_BLOCKS)
     rows_streamed(operands_of<F> rows, F formula, int log_threads, int tiles, int blocks_ahead) {
     static_assert(F::OUTPUTS == 0);
     constexpr int CHUNKS = streamed_rung::chunks(F::INPUTS);
