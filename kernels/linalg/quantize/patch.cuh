@@ -8,6 +8,12 @@
 
 constexpr int DEPTH = 4, MOST_THREADS = 1024;
 
+// From one of a thread's chunks to its next: down if the team spans the patch, and otherwise across.
+struct chunk_step {
+    int rows, columns;
+    int64_t in_x, in_y;
+};
+
 template <typename T> struct patches {
     const T *x;
     uint8_t *y;
@@ -15,6 +21,7 @@ template <typename T> struct patches {
     int64_t batch, rows, columns;
     divisor across, down;
     int height, width_bits, team_bits; // a patch is `height` rows of 2^width_bits chunks
+    chunk_step step;
     bool aligned;
     scaling rule;
 };
@@ -42,14 +49,16 @@ template <typename T> DEVICE patch my_patch(const patches<T> &all, int64_t threa
 // Calls `visit(d, from, to, count)` for each of the thread's chunks that has any elements.
 template <typename T, typename Visit>
 DEVICE void for_each_chunk(const patches<T> &all, const patch &mine, Visit visit) {
-    const T *x = all.x + mine.row * all.x_pitch + mine.column;
-    uint8_t *y = all.y + mine.row * all.y_pitch + mine.column;
+    int row = mine.member >> all.width_bits, column = (mine.member - (row << all.width_bits)) * PER_CHUNK<T>;
+    const T *x = all.x + (mine.row + row) * all.x_pitch + mine.column + column;
+    uint8_t *y = all.y + (mine.row + row) * all.y_pitch + mine.column + column;
 #pragma unroll
     for (int d = 0; d < DEPTH; d++) {
-        int number = (d << all.team_bits) + mine.member, row = number >> all.width_bits;
-        int column = (number - (row << all.width_bits)) * PER_CHUNK<T>;
-        if (row < mine.height && column < mine.width)
-            visit(d, x + row * all.x_pitch + column, y + row * all.y_pitch + column, mine.width - column);
+        if (row < mine.height && column < mine.width) visit(d, x, y, mine.width - column);
+        row += all.step.rows;
+        column += all.step.columns;
+        x += all.step.in_x;
+        y += all.step.in_y;
     }
 }
 
@@ -130,6 +139,8 @@ template <typename T> static patches<T> patches_of(const uw_job *job, int height
     const int64_t *shape = job->tensors[X].shape;
     int64_t x_pitch = uw_rows_of(&job->tensors[X]).pitch, y_pitch = uw_rows_of(&job->tensors[Y]).pitch;
     int chunks = power_of_two_for(ceil_div(width, PER_CHUNK<T>), MOST_THREADS * DEPTH);
+    int team = ceil_div(height * chunks, DEPTH), down = team / chunks,
+        across = down ? 0 : team * PER_CHUNK<T>;
     auto at_least_one = [](int64_t count) { return max(count, (int64_t)1); };
     bool aligned = phase_of(data<T>(job, X)) == 0 &&
                    (x_pitch | y_pitch | shape[2] | (uintptr_t)job->tensors[Y].data) % PER_CHUNK<T> == 0;
@@ -144,7 +155,8 @@ template <typename T> static patches<T> patches_of(const uw_job *job, int height
             divisor_of(at_least_one(ceil_div(shape[1], height))),
             height,
             __builtin_ctz(chunks),
-            __builtin_ctz(ceil_div(height * chunks, DEPTH)),
+            __builtin_ctz(team),
+            {down, across, down * x_pitch + across, down * y_pitch + across},
             aligned,
             scaling_of(job)};
 }
