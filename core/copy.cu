@@ -39,11 +39,15 @@ __global__ void __launch_bounds__(THREADS)
     }
     wait_for_earlier_kernels();
 #pragma unroll
-    for (int i = 0; i < PER_THREAD; i++) loaded[i] = load_straddle(safe, from + places[i].in[1], counts[i]);
-#pragma unroll
     for (int i = 0; i < PER_THREAD; i++)
+        loaded[i] = load_straddle(safe, from + places[i].in[1], counts[i] > 0);
+#pragma unroll
+    for (int i = 0; i < PER_THREAD; i++) {
+        const uint16_t *own = from + places[i].in[1];
         store_within(to + places[i].in[0], 0, counts[i],
-                     realign(loaded[i], safe, from + places[i].in[1], counts[i]));
+                     is_straddled_within(safe, own) ? shifted(loaded[i].low, loaded[i].high, phase_of(own))
+                                                    : load_one_by_one(own, counts[i]));
+    }
 }
 
 // Returns false if the views do not suit copy_shifting.

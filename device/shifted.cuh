@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/chunk.cuh"
+#include "device/ptx/load_if.cuh"
 
 constexpr int HALVES = PER_CHUNK<uint16_t>;
 
@@ -36,26 +37,40 @@ struct straddle {
 
 DEVICE bool is_straddled_within(extent safe, const uint16_t *first) {
     const uint16_t *low = first - phase_of(first);
-    return low >= safe.first && low + 2 * HALVES <= safe.end;
+    return (low >= safe.first) & (low + 2 * HALVES <= safe.end);
 }
 
-// Only the first `count` values are wanted, which may be none, or more than there are.
-DEVICE straddle load_straddle(extent safe, const uint16_t *first, int count) {
+// Written in C, each load would get a branch of its own.
+DEVICE chunk load_chunk_if(bool wanted, const chunk *from) {
+    chunk c = {};
+    asm volatile("{\n"
+                 ".reg .pred wanted;\n"
+                 "setp.ne.u32 wanted, %5, 0;\n"
+                 "@wanted ld.global.v4.u32 {%0, %1, %2, %3}, [%4];\n"
+                 "}"
+                 : "+r"(c.x), "+r"(c.y), "+r"(c.z), "+r"(c.w)
+                 : "l"(from), "r"((unsigned)wanted)
+                 : "memory");
+    return c;
+}
+
+// Zeros, unless they are wanted and safe to read.
+DEVICE straddle load_straddle(extent safe, const uint16_t *first, bool wanted) {
     const chunk *low = (const chunk *)(first - phase_of(first));
-    bool loads = count > 0 && is_straddled_within(safe, first);
-    return {loads ? low[0] : chunk{}, loads && phase_of(first) != 0 ? low[1] : chunk{}};
+    wanted &= is_straddled_within(safe, first);
+    return {load_chunk_if(wanted, low), load_chunk_if(wanted && phase_of(first) != 0, low + 1)};
 }
 
-// The wanted values, and then zeros. At the two ends of the tensor they are loaded now, one by one.
-DEVICE chunk realign(straddle loaded, extent safe, const uint16_t *first, int count) {
-    if (count > 0 && !is_straddled_within(safe, first)) {
-        chunk_of<uint16_t> values;
-#pragma unroll
-        for (int i = 0; i < HALVES; i++) values.at[i] = i < count ? first[i] : 0;
-        return values.whole;
-    }
-    chunk values = shifted(loaded.low, loaded.high, phase_of(first));
-    if (count >= HALVES || count <= 0) return values;
-    auto mask = [&](int word) { return __funnelshift_lc(~0U, 0, 16 * max(count - 2 * word, 0)); };
+// The first `count` values, and then zeros.
+DEVICE chunk keep_first(chunk values, int count) {
+    auto mask = [&](int word) { return __funnelshift_lc(~0U, 0, 16 * min(max(count - 2 * word, 0), 2)); };
     return {values.x & mask(0), values.y & mask(1), values.z & mask(2), values.w & mask(3)};
+}
+
+// The same from memory, for the two ends of a tensor.
+DEVICE chunk load_one_by_one(const uint16_t *first, int count) {
+    chunk_of<uint16_t> values;
+#pragma unroll
+    for (int i = 0; i < HALVES; i++) values.at[i] = load_if(i < count, first + i);
+    return values.whole;
 }

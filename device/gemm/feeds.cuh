@@ -70,9 +70,14 @@ DEVICE void for_each_run(const feed &from, place tile, int outer, int k, int ran
                                from.has_outer ? tile.outer : 0));
 }
 
+// A request takes its thread longer than a small tile's step takes the tensor cores, so one thread in each
+// warp of a warpgroup produces. They take the steps in turn, and `until_mine` counts down to this one's.
+constexpr int PRODUCER_WARPS = WARPGROUP / WARP;
+
 template <int BM, int BN, int STAGES, int CLUSTER>
-DEVICE void produce_steps(ring<BM, BN, STAGES, CLUSTER> &stages, const feeds &from, place tile, int first_k,
-                          int end_k, int rank = 0) {
+DEVICE void produce_steps(ring<BM, BN, STAGES, CLUSTER> &stages, unsigned &until_mine, const feeds &from,
+                          place tile, int first_k, int end_k, int rank = 0) {
+    static_assert(STAGES >= PRODUCER_WARPS, "or a producer could take one lap for the last but one");
     auto request = [&](const feed &of, uint32_t to, int outer, int k) {
         for_each_run(of, tile, outer, k, rank, [&](int row, int4 at) {
             if (CLUSTER > 1 && of.is_shared)
@@ -83,6 +88,7 @@ DEVICE void produce_steps(ring<BM, BN, STAGES, CLUSTER> &stages, const feeds &fr
     };
 #pragma unroll 1
     for (int k = first_k; k < end_k; k += BK, advance(stages)) {
+        if (until_mine-- % PRODUCER_WARPS != 0) continue;
         wait_until_empty(stages);
         mbarrier_arrive_expecting(full(stages), from.a.bytes + from.b.bytes);
         request(from.a, memory_of(stages), tile.row, k);
@@ -90,14 +96,9 @@ DEVICE void produce_steps(ring<BM, BN, STAGES, CLUSTER> &stages, const feeds &fr
     }
 }
 
-// Before the wait for earlier kernels, lanes start some steps on their way to L2, one step each.
-DEVICE void prefetch_steps(const feeds &from, place tile, int first_k, int end_k, int steps, int rank = 0) {
-    int lane = threadIdx.x % WARP, k = first_k + lane * BK;
-    if (lane == 0) {
-        tma_prefetch_map(&from.a.map);
-        tma_prefetch_map(&from.b.map);
-    }
-    if (lane >= steps || k >= end_k) return;
+// Before the wait for earlier kernels, each producer starts its first step on the way to L2.
+DEVICE void prefetch_step(const feeds &from, place tile, int k, int end_k, int rank = 0) {
+    if (k >= end_k) return;
     for_each_run(from.a, tile, tile.row, k, rank, [&](int, int4 at) { tma_prefetch(&from.a.map, at); });
     for_each_run(from.b, tile, tile.column, k, rank, [&](int, int4 at) { tma_prefetch(&from.b.map, at); });
 }

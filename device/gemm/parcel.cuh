@@ -42,23 +42,32 @@ template <typename T, int TILES> DEVICE void wrap(parcel<TILES> &p, place band, 
     p.sent = 0;
 }
 
-// Eight lanes take a row. Each shifts the slot's values to fit an aligned chunk of d, and then stores one of
-// the strays before the first such chunk or after the last.
+// Eight lanes take a row, and the one 8 below it, which has the same phase and swizzle. Each shifts the
+// slot's values to fit an aligned chunk of d, and stores a stray from before the first such chunk and one
+// from after the last.
 DEVICE void store_slot(uint16_t *d, int64_t pitch, int rows, int columns, uint32_t slot) {
     const char *values = (const char *)__cvta_shared_to_generic(slot);
-    int lane = threadIdx.x % WARP, own = lane % 8;
+    unsigned lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane)); // read afresh, as no register is free to keep it
+    int own = lane % 8;
     d += lane / 8 * pitch;
 #pragma unroll 1
-    for (int row = lane / 8; row < rows; row += WARP / 8, d += WARP / 8 * pitch) {
-        auto chunk_at = [&](int number) { return values + swizzled_offset(row, number % 8); };
-        cut_run run = cut_into_chunks(d, columns);
-        if (own < (int)run.chunks)
-            store_chunk(d + run.head + own * HALVES,
-                        shifted(*(const chunk *)chunk_at(own), *(const chunk *)chunk_at(own + 1), run.head));
-#pragma unroll 1
-        for (int stray = own; stray < run.strays; stray += 8) {
-            unsigned column = index_of_stray<uint16_t>(run, stray);
-            d[column] = ((const uint16_t *)chunk_at(column / HALVES))[column % HALVES];
+    for (int row = lane / 8; row < 8; row += WARP / 8, d += WARP / 8 * pitch) {
+        int head = -phase_of(d) & (HALVES - 1), tail = head + (max(columns - head, 0) & -HALVES) + own;
+        auto place_of = [&](int column) {
+            return values + swizzled_offset(row, (unsigned)column / HALVES % 8) + (column & (HALVES - 1)) * 2;
+        };
+#pragma unroll
+        for (int down = 0; down < 16; down += 8) {
+            auto read = [&]<typename Value>(Value, int column) {
+                return *(const Value *)(place_of(column) + down * UW_BOX_BYTES);
+            };
+            chunk whole = shifted(read(chunk(), own * HALVES), read(chunk(), (own + 1) * HALVES), head);
+            uint16_t *to = d + down * pitch;
+            int length = row + down < rows ? columns : 0;
+            if (head + (own + 1) * HALVES <= length) store_chunk(to + head + own * HALVES, whole);
+            if (own < min(head, length)) to[own] = read(uint16_t(), own);
+            if (tail < length) to[tail] = read(uint16_t(), tail);
         }
     }
 }

@@ -81,6 +81,7 @@ def test_device_in_the_simulator_measures_nothing(cli):
         ("climb softmax --dim 0", "--axis"),
         ("bench", "no GPU"),
         ("bench --sim", "no clock"),
+        ("bench gemm --options alpha=2", "goes with --shapes"),
     ],
 )
 def test_mistakes_are_named(cli, line, words):

@@ -8,9 +8,9 @@
 
 constexpr int PAIR = 2, BAND_ROWS = 2048, RING_BYTES = 192 * 1024, BARRIER_BYTES = 256;
 
-// Only the producer works out where a tile lies. It leaves a note for the consumers, who are less than this
+// Only the producers work out where a tile lies. One leaves a note for the consumers, who are less than this
 // many tiles behind.
-constexpr int NOTES = 16;
+constexpr int NOTES = 32;
 
 template <int BM> constexpr int THREADS = (BM / BOX + 1) * WARPGROUP;
 template <int BM> constexpr int OUTBOX_BYTES = BM / 16 * OUTBOX_BYTES_PER_WARP;
@@ -35,10 +35,10 @@ DEVICE place place_in_pair(pairing pairs, const batch_axes &batch, unsigned numb
 template <typename T, int BM, int BN>
 __global__ void __launch_bounds__(THREADS<BM>, 1)
     gemm_overlapped(const __grid_constant__ gemm<T> g, const __grid_constant__ feeds from,
-                    const __grid_constant__ destination to, pairing pairs, int prefetched_steps) {
+                    const __grid_constant__ destination to, pairing pairs) {
     constexpr int CONSUMERS = BM / BOX, WIDTH = in_whole_boxes(BN),
                   STAGES = RING_BYTES / STAGE_BYTES<BM, WIDTH>;
-    static_assert(STAGES + 1 < NOTES);
+    static_assert(STAGES + PRODUCER_WARPS + 1 < NOTES);
     uint32_t memory = dynamic_shared_memory(), outboxes = memory + RING_BYTES;
     ring<BM, WIDTH, STAGES, PAIR> stages = {memory, outboxes + OUTBOX_BYTES<BM>};
     place *notes = (place *)__cvta_shared_to_generic(stages.barriers + BARRIER_BYTES);
@@ -46,9 +46,10 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
     auto is_another_tile = [&] { return turn++, (number += gridDim.x / PAIR) < pairs.count; };
 
     place tile;
-    if (warp == 4 * CONSUMERS) {
+    unsigned until_mine = warp % PRODUCER_WARPS;
+    if (warp / 4 == CONSUMERS && threadIdx.x % WARP == 0) {
         tile = place_in_pair<BM, BN>(pairs, g.batch, number);
-        prefetch_steps(from, tile, 0, g.k, prefetched_steps, rank);
+        prefetch_step(from, tile, until_mine * BK, g.k, rank);
     }
     if (threadIdx.x == WARP && to.is_mapped) tma_prefetch_map(&to.map);
     open_ring(stages);
@@ -56,10 +57,10 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
 
     if (warp / 4 == CONSUMERS) {
         if constexpr (BN > 128) shrink_registers_to<PRODUCER_REGISTERS>();
-        if (threadIdx.x % WARPGROUP != 0) return;
+        if (threadIdx.x % WARP != 0) return;
         for (;; tile = place_in_pair<BM, BN>(pairs, g.batch, number)) {
-            notes[turn % NOTES] = tile;
-            produce_steps(stages, from, tile, 0, g.k, rank);
+            if (until_mine % PRODUCER_WARPS == 0) notes[turn % NOTES] = tile;
+            produce_steps(stages, until_mine, from, tile, 0, g.k, rank);
             if (!is_another_tile()) break;
         }
         drain(stages);
@@ -95,7 +96,7 @@ template <typename T, int BM, int BN> static void run_with_tile(const uw_job *jo
     uw_grid grid = {0, THREADS<BM>, SHARED_BYTES<BM>, PAIR};
     grid.blocks = PAIR * min(pairs.count, (unsigned)uw_resident_clusters(job, (const void *)kernel, grid));
     launch(job, kernel, grid, g, feeds_of(job, g, BM, BN, plan.shares_a, !plan.shares_a),
-           destination_of(job, job->tensors[D]), pairs, plan.prefetched_steps);
+           destination_of(job, job->tensors[D]), pairs);
 }
 
 template <typename T> static void run(const uw_job *job) {

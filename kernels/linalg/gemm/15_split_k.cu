@@ -1,29 +1,29 @@
 // A product with few rows or columns has too few tiles for all the SMs, and a few SMs cannot draw the
-// memory's full rate. Now several blocks share a tile, and each takes a slice of K. Small stages leave room
-// for two blocks on an SM, so the next kernel's can already be waiting there.
+// memory's full rate. Now several blocks share a tile, and each takes a slice of K.
 #include "top.cuh"
 
 template <int BM> constexpr int THREADS = (BM / BOX + 1) * WARPGROUP;
 
 template <typename T, int BM, int BN, int STAGES>
 __global__ void __launch_bounds__(THREADS<BM>)
-    gemm_split_k(const __grid_constant__ gemm<T> g, split by, const __grid_constant__ feeds from,
-                 int prefetched_steps) {
+    gemm_split_k(const __grid_constant__ gemm<T> g, split by, const __grid_constant__ feeds from) {
     typedef ring<BM, BN, STAGES> Ring;
     static_assert(BM * SUMS_PITCH<BN> * sizeof(float) <= Ring::BYTES);
     Ring stages = {dynamic_shared_memory(), dynamic_shared_memory() + Ring::BYTES};
     slice mine = slice_of_block(g, by, BM, BN);
     place tile = place_of(mine.tile, g.batch, mine.member);
     int warp = uniform_warp_number();
-    if (warp == BM / 16) prefetch_steps(from, tile, mine.first_k, mine.end_k, prefetched_steps);
+    unsigned until_mine = warp % PRODUCER_WARPS;
+    bool produces = warp >= BM / 16 && threadIdx.x % WARP == 0;
+    if (produces) prefetch_step(from, tile, mine.first_k + until_mine * BK, mine.end_k);
     open_ring(stages);
     wait_for_earlier_kernels();
 
     float sums[BN / 8][4];
     if (warp < BM / 16)
         consume_tile(stages, g, warp / 4, sums, mine.end_k - mine.first_k);
-    else if (threadIdx.x == BM / 16 * WARP)
-        produce_steps(stages, from, tile, mine.first_k, mine.end_k);
+    else if (produces)
+        produce_steps(stages, until_mine, from, tile, mine.first_k, mine.end_k);
     add_up_slices<BM>(g, by, mine, sums);
 }
 
@@ -33,7 +33,7 @@ static void run_with_tile(const uw_job *job, gemm_plan plan) {
     gemm<T> g = gemm_of<T>(job);
     launch_slices(job, gemm_split_k<T, BM, BN, STAGES>, g, plan,
                   {count_blocks(g, BM, BN), THREADS<BM>, Ring::BYTES + Ring::BARRIER_BYTES},
-                  feeds_of(job, g, BM, BN, false, false), plan.prefetched_steps);
+                  feeds_of(job, g, BM, BN, false, false));
 }
 
 template <typename T> static void run(const uw_job *job) {
@@ -47,7 +47,7 @@ RUNG(gemm_split_k) = {
     .name = "split_k",
     .idea = "several blocks share a tile, and each takes a slice of K",
     .architectures = UW_SM90,
-    .shared_bytes = ring<128, 128, 6>::BYTES + ring<128, 128, 6>::BARRIER_BYTES,
+    .shared_bytes = ring<128, 64, 8>::BYTES + ring<128, 64, 8>::BARRIER_BYTES,
     .layouts = {UW_ROWS, ALIGNED_MATRIX, ALIGNED_MATRIX},
     .objection = cannot_be_mapped,
     .scratch_bytes = scratch_for_parts<SPLIT_K>,

@@ -23,20 +23,30 @@ template <typename T> DEVICE box_share share_of(const operand<T> &of, int outer,
             (of.along_k ? (int)of.outer : depth) - row, (of.along_k ? depth : (int)of.outer) - column};
 }
 
-DEVICE int count_in(const box_share &share, int i) { return i * ROW_STEP < share.rows ? share.columns : 0; }
+DEVICE bool has_row(const box_share &share, int i) {
+    return (i * ROW_STEP < share.rows) & (share.columns > 0);
+}
 
 DEVICE void fetch(box_share &share, extent safe) {
 #pragma unroll
     for (int i = 0; i < CHUNKS; i++)
-        share.loaded[i] = load_straddle(safe, share.first + i * share.pitch, count_in(share, i));
+        share.loaded[i] = load_straddle(safe, share.first + i * share.pitch, has_row(share, i));
 }
 
+// Rows that are ROW_STEP apart have the same phase, whatever the pitch.
 DEVICE void deliver(const box_share &share, extent safe, uint32_t box) {
-    box += swizzled_offset(threadIdx.x % WARPGROUP / 8, threadIdx.x % 8);
+    chunk *to = (chunk *)__cvta_shared_to_generic(
+        box + swizzled_offset(threadIdx.x % WARPGROUP / 8, threadIdx.x % 8));
+    unsigned missing = 0;
 #pragma unroll
-    for (int i = 0; i < CHUNKS; i++)
-        *(chunk *)__cvta_shared_to_generic(box + i * ROW_STEP * UW_BOX_BYTES) =
-            realign(share.loaded[i], safe, share.first + i * share.pitch, count_in(share, i));
+    for (int i = 0; i < CHUNKS; i++) {
+        to[i * WARPGROUP] = keep_first(
+            shifted(share.loaded[i].low, share.loaded[i].high, phase_of(share.first)), share.columns);
+        missing |= (has_row(share, i) & !is_straddled_within(safe, share.first + i * share.pitch)) << i;
+    }
+#pragma unroll 1
+    for (int i = 0; missing; i++, missing /= 2)
+        if (missing % 2) to[i * WARPGROUP] = load_one_by_one(share.first + i * share.pitch, share.columns);
 }
 
 // Two lanes take each row of a box, which may touch two cache lines.
@@ -47,14 +57,14 @@ template <typename T> DEVICE void prefetch_box(const operand<T> &of, int outer, 
 }
 
 template <typename T>
-__global__ void __launch_bounds__(THREADS, 1) gemm_ragged(const __grid_constant__ gemm<T> batch, split by,
-                                                          extent of_a, extent of_b, int prefetched_steps) {
+__global__ void __launch_bounds__(THREADS, 1)
+    gemm_ragged(const __grid_constant__ gemm<T> batch, split by, extent of_a, extent of_b) {
     Ring stages = {dynamic_shared_memory(), dynamic_shared_memory() + Ring::BYTES};
     slice mine = slice_of_block(batch, by, BOX, BOX);
     gemm<T> g = member_of(batch, mine.member);
     int producer = uniform_warp_number() / 4 - 1, first_k = mine.first_k + producer * BK;
     auto prefetch_step = [&](int k) {
-        if (k >= mine.end_k || prefetched_steps == 0) return;
+        if (k >= mine.end_k) return;
         prefetch_box(g.a, mine.tile.row, k, g.k);
         prefetch_box(g.b, mine.tile.column, k, g.k);
     };
@@ -89,7 +99,7 @@ template <typename T> static void run(const uw_job *job) {
     gemm_plan plan = uw_gemm_plan(job, RAGGED);
     launch_slices(job, gemm_ragged<T>, g, plan,
                   {count_blocks(g, BOX, BOX), THREADS, Ring::BYTES + Ring::BARRIER_BYTES},
-                  extent_of(job->tensors[A]), extent_of(job->tensors[B]), plan.prefetched_steps);
+                  extent_of(job->tensors[A]), extent_of(job->tensors[B]));
 }
 
 RUNG(gemm_ragged) = {

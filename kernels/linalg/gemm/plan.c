@@ -8,11 +8,15 @@
 #include <math.h>
 
 #define MEMORY_RATE 2.9e6
-#define L2_RATE 5.5e6
-#define SM_RATE 9e4         /* from L2 into one SM */
-#define PRODUCT_RATE 3.15e6 /* one SM's multiply-adds */
+#define L2_RATE 7.5e6
+#define SM_RATE 1.25e5     /* from L2 into one SM */
+#define PRODUCT_RATE 3.3e6 /* one SM's multiply-adds */
+#define STRADDLING 1.45    /* what a box's row costs if it lies in two cache lines */
+#define LATENCY 0.9        /* of a load */
+#define LAUNCH 1.8         /* of one more kernel */
+#define RAGGED_STEP 0.33
 
-enum { STEP = 64, ELEMENT_BYTES = 2, MOST_IN_CLUSTER = 8, PREFETCHED_STEPS = 2 };
+enum { STEP = 64, ELEMENT_BYTES = 2, OVERLAPPED_RING_ROWS = 1536 };
 
 typedef struct {
     int rows, columns, stages;
@@ -24,73 +28,93 @@ static const tile overlapped_tiles[] = {OVERLAPPED_TILES(LISTED)}, split_k_tiles
 
 typedef struct {
     double m, n, steps, members, sms;
-    double memory_time; /* to read and write everything once */
+    double a_bytes, b_bytes; /* that a step costs, for each row or column of the tile */
+    double memory_time;      /* to read and write everything once */
+    double packing_time;     /* of the operands that TMA cannot read */
+    double piece_time;       /* for a warp to send 64 columns of outputs */
 } sizes;
 
 static double bytes_of(const uw_tensor *tensor) { return (double)uw_count(tensor) * ELEMENT_BYTES; }
+
+static double packing_time(const uw_tensor *operand) {
+    return uw_has_layout(operand, UW_MATRIX | UW_ALIGNED) ? 0 : LAUNCH + 2 * bytes_of(operand) / MEMORY_RATE;
+}
+
+static double step_bytes(const uw_tensor *operand) {
+    const int64_t *strides = &operand->strides[operand->rank - 2];
+    int64_t pitch = strides[0] > strides[1] ? strides[0] : strides[1];
+    return UW_BOX_BYTES * (pitch % STEP == 0 || packing_time(operand) > 0 ? 1 : STRADDLING);
+}
 
 static sizes sizes_of(const uw_job *job) {
     const uw_tensor *t = job->tensors;
     int last = t[D].rank - 1;
     double m = (double)t[D].shape[last - 1], n = (double)t[D].shape[last];
+    bool has_odd_rows = t[D].shape[last] * ELEMENT_BYTES % UW_CHUNK_BYTES != 0;
     return (sizes){m,
                    n,
                    ceil((double)t[A].shape[last] / STEP),
                    (double)uw_count(&t[D]) / (m * n),
                    job->gpu.sms,
-                   (bytes_of(&t[A]) + bytes_of(&t[B]) + bytes_of(&t[D])) / MEMORY_RATE};
+                   step_bytes(&t[A]),
+                   step_bytes(&t[B]),
+                   (bytes_of(&t[A]) + bytes_of(&t[B]) + bytes_of(&t[D])) / MEMORY_RATE,
+                   packing_time(&t[A]) + packing_time(&t[B]),
+                   has_odd_rows ? 0.6 : 0.25};
 }
 
-/* An operand that TMA cannot read is first copied by a kernel of its own. */
-static double packing_time(const uw_job *job) {
-    double time = 0;
-    for (int t = A; t <= B; t++)
-        if (!uw_has_layout(&job->tensors[t], UW_MATRIX | UW_ALIGNED))
-            time += 1.8 + 1.5 * bytes_of(&job->tensors[t]) / MEMORY_RATE;
-    return time;
+/* Nothing overlaps perfectly. */
+static double together(double one, double other) {
+    return one > other ? one + other * other / one / 6 : other + one * one / other / 6;
 }
 
-static double step_time(tile t) {
-    return fmax(t.rows * t.columns * STEP / PRODUCT_RATE,
-                (t.rows + t.columns) * STEP * ELEMENT_BYTES / SM_RATE);
+static double step_time(sizes s, tile t) {
+    double multiplying = t.rows * t.columns * STEP / PRODUCT_RATE;
+    double loading = (t.rows * s.a_bytes + t.columns * s.b_bytes) / SM_RATE;
+    return fmax(fmax(multiplying, loading), LATENCY / (t.stages - 1));
 }
 
-static double l2_time(sizes s, double blocks, double rows, double columns) {
-    return blocks * s.steps * (fmin(rows, s.m) + fmin(columns, s.n)) * STEP * ELEMENT_BYTES / L2_RATE;
+static double feeding_time(sizes s, double tiles, double rows, double columns) {
+    double bytes = tiles * s.steps * (fmin(rows, s.m) * s.a_bytes + fmin(columns, s.n) * s.b_bytes);
+    return fmax(bytes / L2_RATE, s.memory_time);
 }
 
 static double overlapped_time(sizes s, tile t, bool shares_a) {
     int rows = t.rows * (shares_a ? 1 : 2), columns = t.columns * (shares_a ? 2 : 1);
-    double pairs = ceil(s.m / rows) * ceil(s.n / columns) * s.members;
-    double on_sms = ceil(pairs / floor(s.sms / 2)) * (s.steps * step_time(t) + 0.2);
-    return 2.2 + fmax(fmax(on_sms, l2_time(s, pairs, rows, columns)), s.memory_time) +
-           t.rows * t.columns / 2e4;
+    t.stages = OVERLAPPED_RING_ROWS / (t.rows + t.columns);
+    double pairs = ceil(s.m / rows) * ceil(s.n / columns) * s.members, waves = ceil(pairs / floor(s.sms / 2));
+    double multiplying = s.steps * step_time(s, t), sending = ceil(t.columns / (double)STEP) * s.piece_time;
+    double on_sms = multiplying + (waves - 1) * (together(multiplying, sending) + 0.25) + sending;
+    return 1.6 + together(on_sms, feeding_time(s, pairs, rows, columns));
 }
 
 static double split_time(sizes s, tile t, int cluster, int parts, bool by_hand) {
     double tiles = ceil(s.m / t.rows) * ceil(s.n / t.columns) * s.members;
-    double ending = fmin(t.rows, s.m) * t.columns / 1e4 / sqrt(cluster);
-    double on_sms = ceil(tiles * cluster * parts / s.sms) *
-                    (ceil(s.steps / (cluster * parts)) * (by_hand ? 0.3 : step_time(t)) + ending);
-    double adding = parts > 1 ? 1.8 + 2 * parts * s.members * s.m * s.n * sizeof(float) / MEMORY_RATE : 0;
-    return 2 + (cluster > 1 ? 0.7 : 0) + adding +
-           fmax(fmax(on_sms, l2_time(s, tiles, t.rows, t.columns)), s.memory_time);
+    double outputs = fmin(t.rows, s.m) * t.columns, waves = ceil(tiles * cluster * parts / s.sms);
+    double ending = outputs / 7e3 / cluster + (cluster > 1 ? 0.9 + outputs / 1.5e4 : 0);
+    double multiplying = ceil(s.steps / (cluster * parts)) * (by_hand ? RAGGED_STEP : step_time(s, t));
+    double adding = parts > 1 ? LAUNCH + parts * s.members * s.m * s.n * sizeof(float) / MEMORY_RATE : 0;
+    return waves * ((by_hand ? 2.2 : 1.9) + ending) + adding +
+           together(waves * multiplying, feeding_time(s, tiles, t.rows, t.columns));
 }
 
 static void keep_faster(gemm_plan *best, gemm_plan plan) {
     if (plan.microseconds < best->microseconds) *best = plan;
 }
 
-static void try_splits(gemm_plan *best, sizes s, const tile *tiles, int count, bool by_hand) {
-    for (int i = 0; i < count; i++) {
-        double tile_count = ceil(s.m / tiles[i].rows) * ceil(s.n / tiles[i].columns) * s.members;
-        int most_slices = (int)fmax(fmin(s.sms / tile_count, s.steps), 1);
-        for (int cluster = 1; cluster <= MOST_IN_CLUSTER && cluster <= most_slices; cluster *= 2) {
-            int parts[] = {1, most_slices / cluster};
-            for (int j = 0; j < 1 + (parts[1] > 1); j++)
-                keep_faster(best, (gemm_plan){i, false, cluster, parts[j], PREFETCHED_STEPS,
-                                              split_time(s, tiles[i], cluster, parts[j], by_hand)});
-        }
+static void try_splits(gemm_plan *best, sizes s, tile t, int number, bool by_hand) {
+    static const int clusters[] = {1, 2, 3, 4, 8};
+    double tiles = ceil(s.m / t.rows) * ceil(s.n / t.columns) * s.members;
+    for (int i = 0; i < UW_LENGTH(clusters); i++) {
+        int cluster = clusters[i];
+        /* A cluster lies within one group of SMs, and clusters of over two leave some of each group empty. */
+        double sms = cluster > 2 ? ceil(s.sms * 0.85) : s.sms;
+        int most_parts = (int)(fmin(sms / tiles, s.steps) / cluster);
+        if (cluster > 1 && most_parts == 0) return;
+        keep_faster(best, (gemm_plan){number, false, cluster, 1, split_time(s, t, cluster, 1, by_hand)});
+        if (most_parts > 1)
+            keep_faster(best, (gemm_plan){number, false, cluster, most_parts,
+                                          split_time(s, t, cluster, most_parts, by_hand)});
     }
 }
 
@@ -99,11 +123,12 @@ gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung) {
     gemm_plan best = {.microseconds = INFINITY};
     for (int i = 0; rung == OVERLAPPED && i < UW_LENGTH(overlapped_tiles); i++)
         for (int shares_a = 0; shares_a < 2; shares_a++)
-            keep_faster(&best, (gemm_plan){i, shares_a, 1, 1, PREFETCHED_STEPS,
-                                           overlapped_time(s, overlapped_tiles[i], shares_a)});
-    if (rung == SPLIT_K) try_splits(&best, s, split_k_tiles, UW_LENGTH(split_k_tiles), false);
-    if (rung == RAGGED) try_splits(&best, s, ragged_tiles, UW_LENGTH(ragged_tiles), true);
-    if (rung != RAGGED) best.microseconds += packing_time(job);
+            keep_faster(&best,
+                        (gemm_plan){i, shares_a, 1, 1, overlapped_time(s, overlapped_tiles[i], shares_a)});
+    for (int i = 0; rung == SPLIT_K && i < UW_LENGTH(split_k_tiles); i++)
+        try_splits(&best, s, split_k_tiles[i], i, false);
+    if (rung == RAGGED) try_splits(&best, s, ragged_tiles[0], 0, true);
+    if (rung != RAGGED) best.microseconds += s.packing_time;
     return best;
 }
 

@@ -8,10 +8,9 @@ extern "C" {
 #endif
 
 /* The tiles that each rung is compiled for, as TILE(rows, columns) or TILE(rows, columns, stages). */
-#ifndef OVERLAPPED_TILES
-#define OVERLAPPED_TILES(TILE) TILE(128, 256) TILE(128, 208) TILE(128, 128) TILE(128, 64)
-#define SPLIT_K_TILES(TILE) TILE(128, 128, 6) TILE(64, 128, 4) TILE(64, 64, 6)
-#endif
+#define OVERLAPPED_TILES(TILE)                                                                               \
+    TILE(128, 256) TILE(128, 208) TILE(128, 128) TILE(128, 64) TILE(64, 128) TILE(64, 64)
+#define SPLIT_K_TILES(TILE) TILE(128, 128, 6) TILE(128, 64, 8) TILE(64, 128, 8) TILE(64, 64, 6)
 
 typedef enum { OVERLAPPED, SPLIT_K, RAGGED } top_rung;
 
@@ -19,7 +18,6 @@ typedef struct {
     int tile;           /* its place in the rung's list */
     bool shares_a;      /* the two blocks of a cluster lie side by side, and not one above the other */
     int cluster, parts; /* K is cut into cluster * parts slices */
-    int prefetched_steps;
     double microseconds;
 } gemm_plan;
 
