@@ -8,13 +8,15 @@
 #include <math.h>
 
 #define MEMORY_RATE 2.9e6
-#define L2_RATE 7.5e6
+#define L2_RATE 9.5e6
 #define SM_RATE 1.25e5     /* from L2 into one SM */
-#define PRODUCT_RATE 3.3e6 /* one SM's multiply-adds */
+#define PRODUCT_RATE 3.4e6 /* one SM's multiply-adds */
 #define STRADDLING 1.45    /* what a box's row costs if it lies in two cache lines */
 #define LATENCY 0.9        /* of a load */
 #define LAUNCH 1.8         /* of one more kernel */
-#define RAGGED_STEP 0.33
+#define SHORTEST_STEP 0.16
+#define RAGGED_STEP 0.36
+#define NARROWEST 96 /* a narrower wgmma waits for shared memory */
 
 enum { STEP = 64, ELEMENT_BYTES = 2, OVERLAPPED_RING_ROWS = 1536 };
 
@@ -32,6 +34,7 @@ typedef struct {
     double memory_time;      /* to read and write everything once */
     double packing_time;     /* of the operands that TMA cannot read */
     double piece_time;       /* for a warp to send 64 columns of outputs */
+    bool b_is_along_k;
 } sizes;
 
 static double bytes_of(const uw_tensor *tensor) { return (double)uw_count(tensor) * ELEMENT_BYTES; }
@@ -60,7 +63,8 @@ static sizes sizes_of(const uw_job *job) {
                    step_bytes(&t[B]),
                    (bytes_of(&t[A]) + bytes_of(&t[B]) + bytes_of(&t[D])) / MEMORY_RATE,
                    packing_time(&t[A]) + packing_time(&t[B]),
-                   has_odd_rows ? 0.6 : 0.25};
+                   has_odd_rows ? 0.7 : 0.35,
+                   t[B].strides[last - 1] == 1};
 }
 
 /* Nothing overlaps perfectly. */
@@ -69,13 +73,16 @@ static double together(double one, double other) {
 }
 
 static double step_time(sizes s, tile t) {
-    double multiplying = t.rows * t.columns * STEP / PRODUCT_RATE;
-    double loading = (t.rows * s.a_bytes + t.columns * s.b_bytes) / SM_RATE;
-    return fmax(fmax(multiplying, loading), LATENCY / (t.stages - 1));
+    double multiplying = t.rows * fmax(t.columns, NARROWEST) * STEP / PRODUCT_RATE;
+    double columns_loaded = s.b_is_along_k ? t.columns : ceil(t.columns / (double)STEP) * STEP;
+    double loading = (t.rows * s.a_bytes + columns_loaded * s.b_bytes) / SM_RATE;
+    return fmax(fmax(multiplying, loading), fmax(LATENCY / (t.stages - 1), SHORTEST_STEP));
 }
 
 static double feeding_time(sizes s, double tiles, double rows, double columns) {
-    double bytes = tiles * s.steps * (fmin(rows, s.m) * s.a_bytes + fmin(columns, s.n) * s.b_bytes);
+    double bytes = tiles * s.steps *
+                   (fmin(rows, s.m) * s.a_bytes +
+                    fmin(s.b_is_along_k ? columns : ceil(columns / STEP) * STEP, s.n) * s.b_bytes);
     return fmax(bytes / L2_RATE, s.memory_time);
 }
 
@@ -84,6 +91,7 @@ static double overlapped_time(sizes s, tile t, bool shares_a) {
     t.stages = OVERLAPPED_RING_ROWS / (t.rows + t.columns);
     double pairs = ceil(s.m / rows) * ceil(s.n / columns) * s.members, waves = ceil(pairs / floor(s.sms / 2));
     double multiplying = s.steps * step_time(s, t), sending = ceil(t.columns / (double)STEP) * s.piece_time;
+    if (t.columns % STEP) sending += 1; /* TMA cannot store part of a piece */
     double on_sms = multiplying + (waves - 1) * (together(multiplying, sending) + 0.25) + sending;
     return 1.6 + together(on_sms, feeding_time(s, pairs, rows, columns));
 }
@@ -91,9 +99,12 @@ static double overlapped_time(sizes s, tile t, bool shares_a) {
 static double split_time(sizes s, tile t, int cluster, int parts, bool by_hand) {
     double tiles = ceil(s.m / t.rows) * ceil(s.n / t.columns) * s.members;
     double outputs = fmin(t.rows, s.m) * t.columns, waves = ceil(tiles * cluster * parts / s.sms);
-    double ending = outputs / 7e3 / cluster + (cluster > 1 ? 0.9 + outputs / 1.5e4 : 0);
+    double ending =
+        outputs / 5e3 / cluster +
+        (cluster > 1 ? 0.7 + outputs / 1.5e4 + outputs * cluster / 3e4 + (cluster > 2) * 0.25 : 0);
     double multiplying = ceil(s.steps / (cluster * parts)) * (by_hand ? RAGGED_STEP : step_time(s, t));
-    double adding = parts > 1 ? LAUNCH + parts * s.members * s.m * s.n * sizeof(float) / MEMORY_RATE : 0;
+    double adding =
+        parts > 1 ? LAUNCH + parts / 32.0 + parts * s.members * s.m * s.n * sizeof(float) / MEMORY_RATE : 0;
     return waves * ((by_hand ? 2.2 : 1.9) + ending) + adding +
            together(waves * multiplying, feeding_time(s, tiles, t.rows, t.columns));
 }
@@ -112,7 +123,7 @@ static void try_splits(gemm_plan *best, sizes s, tile t, int number, bool by_han
         int most_parts = (int)(fmin(sms / tiles, s.steps) / cluster);
         if (cluster > 1 && most_parts == 0) return;
         keep_faster(best, (gemm_plan){number, false, cluster, 1, split_time(s, t, cluster, 1, by_hand)});
-        if (most_parts > 1)
+        if (most_parts > 1 && (cluster == 1 || tiles <= 2))
             keep_faster(best, (gemm_plan){number, false, cluster, most_parts,
                                           split_time(s, t, cluster, most_parts, by_hand)});
     }
