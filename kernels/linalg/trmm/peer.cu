@@ -1,5 +1,7 @@
 // cuBLAS takes one triangle, so a triangular b must hold its zeros. It stores matrices by columns, so it is
-// asked for the transpose: d' = b' a'. Links: cublas
+// asked for the transpose: d' = b' a'.
+//
+// Links: cublas
 #include "harness/peer.cuh"
 #include "trmm.h"
 
