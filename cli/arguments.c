@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FLAGS = 32, FIRST_LONG_CODE = 256, LONGEST_NAME = 64 };
+enum { MAX_FLAGS = 32, FIRST_LONG_CODE = 256, LONGEST_NAME = 64, MOST_NAMES_BESIDE_A_GUESS = 24 };
 
 static size_t edit_distance(const char *typed, const char *name) {
     size_t row[LONGEST_NAME + 1], length = strnlen(typed, LONGEST_NAME);
@@ -24,19 +24,29 @@ static size_t edit_distance(const char *typed, const char *name) {
     return row[length];
 }
 
+/* Prints the names that are nearest to a mistyped one, if they are near enough to be what was meant. */
+static bool print_guesses(const char *typed, const char *const *names) {
+    size_t least = 2 + strlen(typed) / 4;
+    for (int i = 0; names[i]; i++)
+        if (edit_distance(typed, names[i]) < least) least = edit_distance(typed, names[i]);
+    int guesses = 0;
+    for (int i = 0; names[i]; i++)
+        if (edit_distance(typed, names[i]) == least)
+            fprintf(stderr, " %s \"%s\"", guesses++ ? "or" : "did you mean", names[i]);
+    if (guesses) fputc('?', stderr);
+    return guesses > 0;
+}
+
 int pick_name(const char *kind, const char *name, const char *const *names) {
-    const char *nearest = NULL;
-    size_t least = 2 + strlen(name) / 4;
-    for (int i = 0; names[i]; i++) {
-        size_t distance = edit_distance(name, names[i]);
-        if (strcasecmp(name, names[i]) == 0) return i;
-        if (distance > least || (nearest && distance == least)) continue;
-        nearest = names[i];
-        least = distance;
+    int count = 0;
+    for (; names[count]; count++)
+        if (strcasecmp(name, names[count]) == 0) return count;
+    fprintf(stderr, "upwarp: unknown %s \"%s\";", kind, name);
+    bool guessed = print_guesses(name, names);
+    if (!guessed || count <= MOST_NAMES_BESIDE_A_GUESS) {
+        fputs(guessed ? "\n  expected one of:" : " expected one of:", stderr);
+        for (int i = 0; i < count; i++) fprintf(stderr, " %s", names[i]);
     }
-    if (nearest) refuse("unknown %s \"%s\"; did you mean \"%s\"?", kind, name, nearest);
-    fprintf(stderr, "upwarp: unknown %s \"%s\"; expected one of:", kind, name);
-    for (int i = 0; names[i]; i++) fprintf(stderr, " %s", names[i]);
     fputc('\n', stderr);
     exit(EXIT_BAD_USAGE);
 }

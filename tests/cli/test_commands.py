@@ -70,6 +70,8 @@ def test_device_in_the_simulator_measures_nothing(cli):
         ("climb softmax --axis 5", "axis is 5"),
         ("climb softmax --axis last", "a whole number"),
         ("climb reduce --kind summ", 'did you mean "sum"'),
+        ("climb reduce --kind summ", "expected one of: sum"),
+        ("climb conv2d --stride 2", 'did you mean "stride_h" or "stride_w"?'),
         ("climb add --gpu", "no GPU"),
         ("climb add --gpu --sim", "exclude"),
         ("check softmax --rung onlin", 'did you mean "online"'),
