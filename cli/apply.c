@@ -3,6 +3,7 @@
 #include "cli/ops.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static size_t bytes_of(const uw_tensor *tensor) { return uw_count(tensor) * uw_dtype_size(tensor->dtype); }
 
@@ -37,17 +38,28 @@ static const file_format *format_of(const char *path) {
     refuse("%s is in no format that upwarp knows", path);
 }
 
+/* Ends a refusal. The file may have been meant for an input from `first` on, which it reaches only by name.
+ */
+static _Noreturn void exit_suggesting_names(const host_call *call, int first) {
+    for (int t = first; t < call->op->tensor_count; t++)
+        if (call->op->tensors[t - 1].optional && call->tensors[t].dtype == UW_NO_DTYPE)
+            fprintf(stderr, "  to give %s and skip the inputs before it, write %s=FILE\n",
+                    call->op->tensors[t].name, call->op->tensors[t].name);
+    exit(EXIT_BAD_USAGE);
+}
+
 /* NumPy's default is f64, so that narrows by itself. Other conversions are the user's to ask for. */
 static void settle_dtype(host_call *call, int t, const char *path, uw_dtype wanted) {
     const uw_op *op = call->op;
     uw_tensor *tensor = &call->tensors[t];
     if (op->tensors[t].has_own_dtype) return;
     if (!wanted && !(op->dtypes >> tensor->dtype & 1)) {
-        if (tensor->dtype == UW_F64)
-            wanted = UW_F32;
-        else
-            refuse("%s holds %s, which %s does not take; --dtype f32 converts real numbers", path,
-                   uw_dtype_name(tensor->dtype), op->name);
+        if (tensor->dtype != UW_F64) {
+            say("%s holds %s, which %s does not take as its %s; --dtype f32 converts real numbers", path,
+                uw_dtype_name(tensor->dtype), op->name, op->tensors[t].name);
+            exit_suggesting_names(call, op->tensors[t].optional ? t + 1 : op->tensor_count);
+        }
+        wanted = UW_F32;
     }
     if (!wanted || wanted == tensor->dtype) return;
     if (uw_dtype_size(wanted) <= uw_dtype_size(tensor->dtype))
@@ -55,27 +67,74 @@ static void settle_dtype(host_call *call, int t, const char *path, uw_dtype want
     convert(path, tensor, wanted);
 }
 
-/* Notes in `sources` the file that each input came from. */
-static void read_inputs(host_call *call, operands paths, uw_dtype dtype, const char **sources) {
-    const uw_op *op = call->op;
-    for (int i = 0; i < paths.count; i++) {
-        int t = call->next_input;
-        if (t == op->tensor_count) refuse("%d input files were given; %s takes %d", paths.count, op->name, i);
-        int64_t columns = call->matrix_columns;
-        format_of(paths.items[i])->read(paths.items[i], call);
-        if (columns >= 0 && !op->tensors[t].optional && uw_count(&call->tensors[t]) != columns)
-            refuse("%s has %lld elements; expected %lld, one for each column of the matrix", paths.items[i],
-                   (long long)uw_count(&call->tensors[t]), (long long)columns);
-        for (; t < call->next_input; t++) {
-            if (call->tensors[t].dtype == UW_NO_DTYPE) continue;
-            sources[t] = paths.items[i];
-            settle_dtype(call, t, sources[t], dtype);
-        }
+/* The input that an operand NAME=FILE names, or -1 for a plain file, whose own name may have an equals sign.
+ */
+static int input_named_by(const uw_op *op, const char *operand) {
+    const char *names[UW_MAX_TENSORS + 1] = {0};
+    for (int t = op->output_count; t < op->tensor_count; t++)
+        names[t - op->output_count] = op->tensors[t].name;
+    size_t length = strcspn(operand, "=/");
+    if (operand[length] != '=' || access(operand, F_OK) == 0) return -1;
+    char *name = formatted("%.*s", (int)length, operand);
+    int input = op->output_count + pick_name("input", name, names);
+    free(name);
+    return input;
+}
+
+/* Moves the files of the operands NAME=FILE to `sources`, and returns the other operands. */
+static operands take_named_files(const uw_op *op, operands given, const char **sources) {
+    operands plain = {given.items};
+    for (int i = 0; i < given.count; i++) {
+        int t = input_named_by(op, given.items[i]);
+        if (t < 0)
+            plain.items[plain.count++] = given.items[i];
+        else if (sources[t])
+            refuse("%s is given twice", op->tensors[t].name);
+        else
+            sources[t] = strchr(given.items[i], '=') + 1;
     }
-    for (int t = call->next_input; t < op->tensor_count; t++)
-        if (!op->tensors[t].optional)
-            refuse("%s needs a file for its input %s (%s)", op->name, op->tensors[t].name,
-                   op->tensors[t].doc);
+    return plain;
+}
+
+/* Reads the next input's file, which may hold the inputs after it too. */
+static void read_file(host_call *call, uw_dtype dtype, const char **sources) {
+    const uw_op *op = call->op;
+    int first = call->next_input;
+    const char *path = sources[first];
+    int64_t columns = call->matrix_columns;
+    format_of(path)->read(path, call);
+    if (columns >= 0 && !op->tensors[first].optional && uw_count(&call->tensors[first]) != columns)
+        refuse("%s has %lld elements; expected %lld, one for each column of the matrix", path,
+               (long long)uw_count(&call->tensors[first]), (long long)columns);
+    for (int t = first; t < call->next_input; t++) {
+        if (call->tensors[t].dtype == UW_NO_DTYPE) continue;
+        if (t > first && sources[t])
+            refuse("%s is given twice, by %s and by %s", op->tensors[t].name, path, sources[t]);
+        sources[t] = path;
+        settle_dtype(call, t, path, dtype);
+    }
+}
+
+/* Plain files go, in order, to the inputs that were not named. Notes in `sources` the file of each input. */
+static void read_inputs(host_call *call, operands given, uw_dtype dtype, const char **sources) {
+    const uw_op *op = call->op;
+    operands plain = take_named_files(op, given, sources);
+    int used = 0;
+    while (call->next_input < op->tensor_count) {
+        const uw_tensor_info *input = &op->tensors[call->next_input];
+        const char **source = &sources[call->next_input];
+        if (!*source && used < plain.count) *source = plain.items[used++];
+        if (*source)
+            read_file(call, dtype, sources);
+        else if (input->optional)
+            call->next_input++;
+        else
+            refuse("%s needs a file for its input %s (%s); add %s=FILE", op->name, input->name, input->doc,
+                   input->name);
+    }
+    if (used < plain.count)
+        refuse("%d input files were given; %s takes %d", given.count, op->name,
+               given.count - (plain.count - used));
 }
 
 static void check_outputs(const uw_op *op, const repeated *paths) {
@@ -87,11 +146,12 @@ static void check_outputs(const uw_op *op, const repeated *paths) {
             refuse("upwarp reads files like %s but does not write them; try a .npy", paths->items[t]);
 }
 
-static _Noreturn void refuse_files(const uw_op *op, const char *const *sources) {
+static _Noreturn void refuse_files(const host_call *call, const char *const *sources) {
+    const uw_op *op = call->op;
     say("%s", uw_error_message());
     for (int t = 0; t < op->tensor_count; t++)
         if (sources[t]) fprintf(stderr, "  %s is %s\n", op->tensors[t].name, sources[t]);
-    exit(EXIT_BAD_USAGE);
+    exit_suggesting_names(call, op->output_count + 1);
 }
 
 /* Leaves the outputs in host memory. */
@@ -149,7 +209,7 @@ static int run(int argc, char **argv) {
     const char *sources[UW_MAX_TENSORS] = {0};
     read_inputs(&call, arguments.others, dtype, sources);
     uw_tensor *tensors = call.tensors;
-    if (uw_infer(op, tensors, call.options) != UW_OK) refuse_files(op, sources);
+    if (uw_infer(op, tensors, call.options) != UW_OK) refuse_files(&call, sources);
     for (int t = 0; t < op->output_count; t++) {
         if (t < outputs.count && tensors[t].dtype == UW_NO_DTYPE)
             refuse("these inputs give no %s, for -o %s", op->tensors[t].name, outputs.items[t]);
@@ -170,5 +230,6 @@ static int run(int argc, char **argv) {
     return 0;
 }
 
-const command apply_command = {"apply", "Run an op on your own files", "OP IN... -o OUT [the op's options]",
+const command apply_command = {"apply", "Run an op on your own files",
+                               "OP [NAME=]IN... -o OUT [the op's options]",
                                "upwarp apply softmax scores.npy -o probabilities.npy --axis 0", run};

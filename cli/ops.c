@@ -77,6 +77,35 @@ static const char *placeholder_of(const uw_option_info *option) {
     return choices;
 }
 
+static const char *help_of(const uw_option_info *option) {
+    if (isnan(option->preset)) return formatted("%s (default: unset)", option->doc);
+    if (option->choices)
+        return formatted("%s (default: %s)", option->doc, option->choices[(int)option->preset]);
+    if (option->type == UW_OPTION_FLAG)
+        return formatted("%s (default: %s)", option->doc, option->preset ? "true" : "false");
+    return formatted("%s (default: %g)", option->doc, option->preset);
+}
+
+static void list_tensors(FILE *text, const char *title, const uw_tensor_info *tensors, int count) {
+    fprintf(text, "\n\n%s:", title);
+    for (int t = 0; t < count; t++)
+        fprintf(text, "\n  %-22s %s%s", tensors[t].name, tensors[t].doc,
+                tensors[t].optional ? " (optional)" : "");
+}
+
+/* For the help: the command's usage, and then what the op takes and gives. */
+static const char *usage_with(const char *usage, const uw_op *op) {
+    char *longer = NULL;
+    size_t length = 0;
+    FILE *text = open_memstream(&longer, &length);
+    if (!text) return usage;
+    fprintf(text, "%s\n\n%s: %s", usage, op->name, op->doc);
+    list_tensors(text, "inputs", op->tensors + op->output_count, op->tensor_count - op->output_count);
+    list_tensors(text, "outputs", op->tensors, op->output_count);
+    fclose(text);
+    return longer;
+}
+
 op_arguments parse_op_arguments(const command *self, int argc, char **argv, const flag *flags) {
     static flag all[MAX_OWN_FLAGS + UW_MAX_OPTIONS + 1];
     static op_arguments found;
@@ -85,10 +114,14 @@ op_arguments parse_op_arguments(const command *self, int argc, char **argv, cons
     for (; flags[count].name; count++) all[count] = flags[count];
     for (int i = 0; found.op && i < found.op->option_count; i++) {
         const uw_option_info *option = &found.op->options[i];
-        all[count++] = (flag){option->name, placeholder_of(option), option->doc, .value = &found.options[i]};
+        all[count++] =
+            (flag){option->name, placeholder_of(option), help_of(option), .value = &found.options[i]};
         if (option->type == UW_OPTION_FLAG) complete_lone_flags(option, argc, argv);
     }
-    operands given = parse_arguments(self, argc, argv, all);
+    static command described;
+    described = *self;
+    if (found.op) described.usage = usage_with(self->usage, found.op);
+    operands given = parse_arguments(&described, argc, argv, all);
     if (given.count == 0) refuse("which op? For example: %s", self->example);
     found.op = pick_op(given.items[0]);
     found.others = (operands){given.items + 1, given.count - 1};
