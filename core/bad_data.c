@@ -19,6 +19,25 @@ unsigned *uw_bad_data_flag(uw_context *ctx, const uw_op *op) {
     return &ctx->bad_data[slot];
 }
 
+/* Indices have a dtype of their own. Where just one input does, it is the one at fault; otherwise NULL. */
+static const char *input_at_fault(const uw_op *op) {
+    const char *name = NULL;
+    for (int t = op->output_count; t < op->tensor_count; t++) {
+        if (!op->tensors[t].has_own_dtype) continue;
+        if (name) return NULL;
+        name = op->tensors[t].name;
+    }
+    return name;
+}
+
+static uw_status report(const uw_op *op, unsigned found) {
+    const char *what = found == UW_BAD_OFFSETS ? "offsets that descend or pass the end of their array"
+                                               : "an index that is out of range";
+    const char *input = input_at_fault(op);
+    return uw_invalid("%s: one of its kernels met %s%s%s", op->name, what, input ? ", in " : "",
+                      input ? input : "");
+}
+
 uw_status uw_context_poll(uw_context *ctx) {
     UW_TRY(uw_check_context(ctx));
     volatile unsigned *flags = ctx->bad_data;
@@ -26,9 +45,7 @@ uw_status uw_context_poll(uw_context *ctx) {
         unsigned found = flags[slot];
         if (!found) continue;
         flags[slot] = 0;
-        return uw_invalid("%s: an earlier call met %s", ctx->ops_called[slot]->name,
-                          found == UW_BAD_OFFSETS ? "offsets that descend or pass the end of their array"
-                                                  : "an index that is out of range");
+        return report(ctx->ops_called[slot], found);
     }
     return UW_OK;
 }

@@ -86,6 +86,12 @@ def test_every_way_of_saving_reads_alike(apply, content):
     np.testing.assert_array_equal(apply("transpose", content), X.T, strict=True)
 
 
+def test_an_output_that_would_follow_a_fortran_input_is_saved_in_order(apply):
+    x = np.asfortranarray(X)
+    np.testing.assert_array_equal(apply("add", x, x), 2 * X, strict=True)
+    np.testing.assert_array_equal(apply("activation", x, options="--kind relu"), X.clip(0), strict=True)
+
+
 @pytest.mark.parametrize("dtype", ["?", "u1", ">i2", "i4", ">u8", "f2", "f8", ">c8", "c16"])
 def test_transpose_keeps_any_dtype(apply, dtype):
     x = (np.arange(35).reshape(5, 7) * (1 + 2j if "c" in dtype else 1)).astype(dtype)
@@ -156,6 +162,11 @@ def test_mismatched_files_are_named(apply):
 def test_an_op_says_what_it_refuses(apply, op, inputs, options, words):
     assert apply(op, *inputs, options=options, status=2) == b"old"
     assert words in apply.stderr
+
+
+def test_an_index_out_of_range_names_its_input(apply):
+    assert apply("embedding", X, np.array([0, 5]), status=2) == b"old"
+    assert "embedding: one of its kernels met an index that is out of range, in indices" in apply.stderr
 
 
 def test_inputs_may_follow_two_dashes(cli, tmp_path):
