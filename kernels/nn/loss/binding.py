@@ -179,7 +179,7 @@ def cross_entropy_with_gradient(
     rung: str | None = None,
 ) -> tuple[Array, Array]:
     """`cross_entropy` and its gradient, from one read of the logits. Pass the gradient to
-    `input.backward`; the loss itself is not differentiable."""
+    `input.backward`; neither result is itself differentiable."""
     options = _options(
         "cross_entropy",
         reduction,
@@ -188,7 +188,8 @@ def cross_entropy_with_gradient(
         label_smoothing=label_smoothing,
     )
     wanted = (True, False, False, True)
-    gradient, _, _, loss = call_for(wanted, "loss_backward", input, None, None, target, None, *options, rung)
+    logits = input.detach() if hasattr(input, "detach") else input
+    gradient, _, _, loss = call_for(wanted, "loss_backward", logits, None, None, target, None, *options, rung)
     return loss, gradient
 
 

@@ -2,13 +2,13 @@ from typing import Literal
 
 from upwarp._binding import Array, Context, Gradients, Tensor, call, gradients_of
 
-_NORMS: dict[object, str] = {1: "l1", 2: "l2", "fro": "frobenius"}
+_NORMS: dict[object, str] = {1: "l1", 2: "l2", "fro": "l2"}
 
 
 def normalize(
     input: Array,
     p: float | Literal["fro"] = 2.0,
-    dim: int = 1,
+    dim: int | None = 1,
     eps: float = 1e-12,
     *,
     rung: str | None = None,
@@ -16,11 +16,15 @@ def normalize(
     """`input / max(norm, eps)`, with the L1 or L2 norm along `dim`. Like `torch.nn.functional.normalize`;
     differentiable.
 
-    With `p="fro"` the norm is that of the whole tensor, and `dim` is not used.
+    As in PyTorch, `p="fro"` is the L2 norm, and `dim=None` takes the L2 norm of the whole tensor.
     """
     if p not in _NORMS:
         raise ValueError(f"normalize: p is {p!r}; expected 1, 2 or 'fro'")
-    return call("normalize", input, _NORMS[p], dim, eps, rung)
+    if dim is not None:
+        return call("normalize", input, _NORMS[p], dim, eps, rung)
+    if p == 1:
+        raise ValueError("normalize: dim is None; expected a dimension, since p is 1: flatten the input")
+    return call("normalize", input, "frobenius", 0, eps, rung)
 
 
 @gradients_of("normalize", saving=("x",))

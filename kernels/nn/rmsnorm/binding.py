@@ -14,7 +14,8 @@ def rms_norm(
 ) -> Array:
     """`input / sqrt(mean(input ** 2) + eps) * weight` over the trailing axes.
 
-    Like `torch.nn.functional.rms_norm`; differentiable. `eps` is float32's epsilon unless it is given.
+    Like `torch.nn.functional.rms_norm`; differentiable. `weight` has the dtype of `input`. `eps` is
+    float32's epsilon unless it is given.
     """
     axes = trailing_axes("rmsnorm", input, normalized_shape)
     wanted = (True, False, need_statistics(input, weight))

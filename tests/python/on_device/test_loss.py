@@ -23,6 +23,13 @@ def test_the_fused_gradient_is_autograds() -> None:
     assert_close(gradient, *torch.autograd.grad(expected, logits))
 
 
+def test_the_fused_results_need_no_gradient() -> None:
+    logits = random(2, 5).requires_grad_()
+    loss, gradient = upwarp.cross_entropy_with_gradient(logits, classes(4, 0))
+    assert not loss.requires_grad
+    assert not gradient.requires_grad
+
+
 def test_one_row_of_logits_needs_no_batch() -> None:
     x, target = random(7), classes(3)[0]
     assert_close(upwarp.cross_entropy(x, target), functional.cross_entropy(exact(x), target.cpu()))
@@ -59,6 +66,7 @@ def test_refusals() -> None:
         "normalize: axis is 1; expected -1 to 0": lambda: upwarp.normalize(x[0]),
         "normalize: eps is -1; expected at least 0": lambda: upwarp.normalize(x, eps=-1),
         "p is 3; expected 1, 2 or 'fro'": lambda: upwarp.normalize(x, 3),
+        "dim is None; expected a dimension, since p is 1": lambda: upwarp.normalize(x, 1, None),
         r"dy has shape \[2, 5\]; expected \[3, 5\]": lambda: backward(x[:2], x),
     }
     for message, wrong_call in refusals.items():
