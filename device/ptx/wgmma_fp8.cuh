@@ -2,7 +2,6 @@
 #pragma once
 
 #include "device/fp8.cuh"
-#include "device/ptx/mma.cuh"
 #include "device/ptx/wgmma.cuh"
 
 #define WGMMA_FP8(n, type, names, rest, ...)                                                                 \
@@ -25,22 +24,5 @@ DEVICE void wgmma_fp8(float (&sums)[TILES][4], uint64_t a, uint64_t b) {
         WGMMA_FP8_OF_WIDTH("e5m2");
     } else {
         WGMMA_FP8_OF_WIDTH("e4m3");
-    }
-}
-
-#define WGMMA_FP8_FROM_REGISTERS(type)                                                                       \
-    ONLY_SM90(                                                                                               \
-        asm volatile("wgmma.mma_async.sync.aligned.m64n128k32.f32." type "." type                            \
-                     " {" NAMES_FROM_0 NAMES_FROM_32 "}, {%64, %65, %66, %67}, %68, %69, 1, 1;"              \
-                     : SUMS_32(0), SUMS_32(8)                                                                \
-                     : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "l"(b), "n"(int(ADDS))))
-
-// The same with each warp's 16x32 of a in its registers.
-template <typename T, bool ADDS>
-DEVICE void wgmma_fp8(float (&sums)[16][4], const four_fragments &a, uint64_t b) {
-    if constexpr (IS_E5M2<T>) {
-        WGMMA_FP8_FROM_REGISTERS("e5m2");
-    } else {
-        WGMMA_FP8_FROM_REGISTERS("e4m3");
     }
 }

@@ -6,23 +6,20 @@
 #include "device/gemm/tma_output.cuh"
 #include "promotion.cuh"
 
-constexpr int PAIR = 2, CONSUMER_WARPS = BM / 16;
-constexpr int OUTBOX_BYTES = CONSUMER_WARPS * OUTBOX_BYTES_PER_WARP;
-constexpr int BARRIER_BYTES = 128;
+constexpr int PAIR = 2, CONSUMER_WARPS = BM / 16, THREADS = CONSUMER_WARPS * WARP + WARPGROUP;
+constexpr int RING_BYTES = 192 * 1024, OUTBOX_BYTES = CONSUMER_WARPS * OUTBOX_BYTES_PER_WARP;
+constexpr int BARRIER_BYTES = 128, SHARED_BYTES = 227 * 1024;
 
 template <int BN> struct tiling {
     static constexpr bool STACKED = BN > BM; // the pair shares b; otherwise it is side by side, and shares a
     static constexpr int PAIR_ROWS = STACKED ? PAIR * BM : BM, PAIR_COLUMNS = STACKED ? BN : PAIR * BN;
     static constexpr int A_BOX = STACKED ? BM : BM / PAIR, B_BOX = STACKED ? BN / PAIR : BN;
-    static constexpr int STAGES = 4, RING_BYTES = STAGES * STAGE_BYTES<BM, BN>;
+    static constexpr int STAGES = RING_BYTES / STAGE_BYTES<BM, BN>;
 
-    // A narrow block takes half an SM, so that the next one can start early. It has no outbox, and no spare
-    // warps to take registers from.
+    // A narrow tile's few outputs go straight from registers, which leaves room for its many stages' scales.
     static constexpr int BARRIERS = RING_BYTES + (STACKED ? OUTBOX_BYTES : 0),
                          SCALES = BARRIERS + BARRIER_BYTES;
-    static constexpr int SHARED_BYTES = SCALES + STAGES * sizeof(stage_scales);
-    static constexpr int THREADS = CONSUMER_WARPS * WARP + (STACKED ? WARPGROUP : WARP),
-                         PER_SM = STACKED ? 1 : 2;
+    static_assert(SCALES + STAGES * sizeof(stage_scales) <= SHARED_BYTES);
 };
 
 struct product_maps {
@@ -62,10 +59,10 @@ DEVICE void produce(Ring &stages, stage_scales *scales, const product &p, const 
 // With few rows, the time goes in reading b. Its first steps can start towards L2 before the wait for earlier
 // kernels, a step for each lane.
 template <typename T, int BN> DEVICE void prefetch_b(const product &p, const product_maps &maps) {
-    constexpr int STAGES_AHEAD = 16;
+    constexpr int STEPS = 16;
     group_tile tile = find_tile<BM, PAIR * BN>(p, blockIdx.x / PAIR);
     int lane = threadIdx.x % WARP, k = lane * (UW_BOX_BYTES / sizeof(T));
-    if (tile.at.row == 0 && lane < STAGES_AHEAD && k < p.k)
+    if (tile.at.row == 0 && lane < STEPS && k < p.k)
         tma_prefetch(&maps.b, k, tile.at.column + blockIdx.x % PAIR * BN);
 }
 
@@ -90,8 +87,7 @@ DEVICE void consume(Ring &stages, const stage_scales *scales, outbox &mine, cons
 }
 
 template <typename T, int BN>
-__global__ void __launch_bounds__(tiling<BN>::THREADS,
-                                  blocks_that_fit(tiling<BN>::THREADS, tiling<BN>::PER_SM))
+__global__ void __launch_bounds__(THREADS, 1)
     product_in_pairs(const __grid_constant__ product p, const __grid_constant__ product_maps maps) {
     typedef tiling<BN> shape;
     extern __shared__ __align__(BOX_ALIGNMENT) char memory[];
@@ -122,7 +118,7 @@ __global__ void __launch_bounds__(tiling<BN>::THREADS,
         drain(stages);
     } else {
         if constexpr (shape::STACKED) grow_registers_to<CONSUMER_REGISTERS>();
-        outbox mine = {stages.stages + shape::RING_BYTES + warp * OUTBOX_BYTES_PER_WARP};
+        outbox mine = {stages.stages + RING_BYTES + warp * OUTBOX_BYTES_PER_WARP};
         for_each_tile(
             [&](const group_tile &tile) { consume<T, BN>(stages, scales, mine, p, maps, tile, warp); });
         tma_store_wait<0>(); // the shared memory must outlive the copies
@@ -137,7 +133,7 @@ template <typename T, int BN> static void run_pairs(const uw_job *job, bool pers
     product_maps maps = {uw_tensor_map(job, &t[A], shape::A_BOX), uw_tensor_map(job, &t[B], shape::B_BOX)};
     maps.has_d = shape::STACKED && uw_has_layout(&t[D], UW_ROWS | UW_ALIGNED) && rows_are_whole_chunks(&t[D]);
     if (maps.has_d) maps.d = uw_tensor_map(job, &t[D], 16);
-    uw_grid grid = {0, shape::THREADS, shape::SHARED_BYTES, PAIR};
+    uw_grid grid = {0, THREADS, SHARED_BYTES, PAIR};
     int64_t pairs = most_tiles(p, shape::PAIR_ROWS, shape::PAIR_COLUMNS);
     if (persistent)
         pairs = min(pairs, (int64_t)uw_resident_clusters(job, (const void *)product_in_pairs<T, BN>, grid));

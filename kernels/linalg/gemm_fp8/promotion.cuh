@@ -40,33 +40,15 @@ DEVICE void request_scales(stage_scales *to, scale_sources &from, const product 
     copies_arrive_at(barrier);
 }
 
-constexpr int STEPS = SCALE_BLOCK / 32, STEP_IN_DESCRIPTOR = 32 / 16; // which counts in 16 bytes
-
-// Gives each step's share of a: its descriptor, or for a tile that uses it twice, the warp's own fragments.
-// Shared memory is nearly as busy as the tensor cores, and this saves a sixth of its reads.
-template <bool IN_REGISTERS> DEVICE auto steps_of_a(uint32_t stage, int warp) {
-    if constexpr (IN_REGISTERS) {
-        four_fragments steps[STEPS];
-        int lane = threadIdx.x % WARP;
-#pragma unroll
-        for (int step = 0; step < STEPS; step++)
-            steps[step] =
-                load_fragments<false>(stage + swizzled_offset(warp * 16 + lane % 16, 2 * step + lane / 16));
-        return [=](int step) { return steps[step]; };
-    } else {
-        uint64_t first = wgmma_descriptor(stage + warp / 4 * BOX_BYTES, BOX_BYTES);
-        return [=](int step) { return first + step * STEP_IN_DESCRIPTOR; };
-    }
-}
-
-template <typename T, int TILES, typename StepsOfA>
-DEVICE void multiply_block(float (&block)[TILES][4], StepsOfA a, uint64_t b) {
+template <typename T, int TILES>
+DEVICE void multiply_block(float (&block)[TILES][4], uint64_t a, uint64_t b) {
+    constexpr int STEP = 32 / 16; // a descriptor counts in 16 bytes
     wgmma_results(block);
     wgmma_begin();
-    wgmma_fp8<T, false>(block, a(0), b);
+    wgmma_fp8<T, false>(block, a, b);
 #pragma unroll
-    for (int step = 1; step < STEPS; step++)
-        wgmma_fp8<T, true>(block, a(step), b + step * STEP_IN_DESCRIPTOR);
+    for (int step = 1; step < SCALE_BLOCK / 32; step++)
+        wgmma_fp8<T, true>(block, a + step * STEP, b + step * STEP);
     wgmma_commit();
     wgmma_wait<0>();
     wgmma_results(block);
@@ -83,9 +65,9 @@ DEVICE void consume_and_promote(Ring &stages, const stage_scales *scales, const 
     wgmma_clear(totals);
 #pragma unroll 1
     for (int k = 0; k < (int)p.k; k += SCALE_BLOCK, advance(stages)) {
+        uint64_t a = wgmma_descriptor(memory_of(stages) + warp / 4 * BOX_BYTES, BOX_BYTES);
         uint64_t b = wgmma_descriptor(memory_of(stages) + BM * UW_BOX_BYTES, BOX_BYTES);
         mbarrier_wait(full(stages), stages.lap);
-        auto a = steps_of_a<(PARTS > 1)>(memory_of(stages), warp);
         const stage_scales &now = scales[stages.stage];
         float upper = now.of_rows[row], lower = now.of_rows[row + 8];
 #pragma unroll
