@@ -47,6 +47,10 @@ def measure(upwarp: Path, shapes: list[Shape], commit: str) -> list[results.Row]
     listed = " ".join("x".join(map(str, shape.sides)) for shape in shapes)
     command = ["bench", "gemm", "--case", "bf16", "--shapes", listed, "--options", options]
     measured = json.loads(output_of(upwarp, *command, "--brief", "--json"))
+    for row in measured:
+        for peer in row["peers"]:
+            if "problem" in peer:
+                print(f"{row['case']}: {peer['name']} does not count: {peer['problem']}")
     return [
         table_row(row, {}, commit) | {"rung": row["ran"], "aligned": "yes" if shape.is_aligned else "no"}
         for shape, row in zip(shapes, measured, strict=True)
@@ -54,9 +58,10 @@ def measure(upwarp: Path, shapes: list[Shape], commit: str) -> list[results.Row]
 
 
 def summary(rows: list[results.Row]) -> list[list[str]]:
+    """Leaves out a shape at which no peer was accurate enough."""
     lines = [["Shapes", "Count", "Geometric mean", "Worst", "Best"]]
     for name, aligned in ("All sides multiples of 8", "yes"), ("The others", "no"):
-        ratios = [results.speedup(row) for row in rows if row["aligned"] == aligned]
+        ratios = [results.speedup(row) for row in rows if row["aligned"] == aligned and row["peer"]]
         figures = statistics.geometric_mean(ratios), min(ratios), max(ratios)
         lines.append([name, str(len(ratios)), *(f"{figure:.2f}x" for figure in figures)])
     return lines
@@ -74,9 +79,7 @@ def main() -> None:
     rows = []
     for _, alike in itertools.groupby(shapes, lambda shape: shape.transposes):
         for row in measure(arguments.upwarp, list(alike), commit):
-            if not row["peer"]:
-                raise SystemExit(f"gemm_shapes: no peer ran {row['case']}; see `make peers`")
-            ratio = f"{results.speedup(row):.2f}x {row['peer']}"
+            ratio = f"{results.speedup(row):.2f}x {row['peer']}" if row["peer"] else "no peer"
             print(f"{row['case']:54} {row['rung']:10} {row['us']:>8} us  {ratio}", flush=True)
             rows.append(row)
     for line in summary(rows):

@@ -74,6 +74,21 @@ DEVICE void fetch_both(OfA &a, OfB &b, const gemm<float> &g, bool whole, int64_t
     }
 }
 
+// A thread reads its own outputs back, in a rolled loop, so that the formulas take no register from the sums.
+template <int ROW_SPACING, int COLUMN_SPACING, int TM, int TN>
+DEVICE void activate_runs(const gemm<float> &g, origin first) {
+#pragma unroll 1
+    for (int n = 0; n < TM * TN; n++) {
+        int i = n / TN, j = n % TN;
+        int64_t row = first.row + i / 4 * ROW_SPACING + i % 4,
+                column = first.column + j / 4 * COLUMN_SPACING + j % 4;
+        if (row >= g.m || column >= g.n) continue;
+        float value[1][1] = {{at(g.d, row, column)}};
+        activate_all<float>(g.activation, value);
+        at(g.d, row, column) = value[0][0];
+    }
+}
+
 template <int ROW_SPACING, int COLUMN_SPACING, int TM, int TN>
 DEVICE void write_runs(const gemm<float> &g, origin first, float (&sums)[TM][TN]) {
     int columns = min(g.n - first.column, (int64_t)INT32_MAX);
@@ -90,10 +105,6 @@ DEVICE void write_runs(const gemm<float> &g, origin first, float (&sums)[TM][TN]
                 if (int column = j / 4 * COLUMN_SPACING + j % 4; column < columns)
                     sums[i][j] += g.beta * c[column * g.c.column_stride];
         }
-        if (g.activation) {
-#pragma unroll
-            for (int j = 0; j < TN; j++) sums[i][j] = activate_one<float>(g.activation, sums[i][j]);
-        }
         float *d = g.d.data + row * g.d.row_stride + first.column;
         if (phase_of(d) == 0 && (TN / 4 - 1) * COLUMN_SPACING + 4 <= columns) {
 #pragma unroll
@@ -106,4 +117,5 @@ DEVICE void write_runs(const gemm<float> &g, origin first, float (&sums)[TM][TN]
                 if (int column = j / 4 * COLUMN_SPACING + j % 4; column < columns) d[column] = sums[i][j];
         }
     }
+    if (g.activation) activate_runs<ROW_SPACING, COLUMN_SPACING, TM, TN>(g, first);
 }

@@ -3,7 +3,7 @@
 // few blocks, they split the rows' length too, and the last one to finish adds the parts in a fixed order.
 #include "runs.cuh"
 
-constexpr int ROWS = 2, STEPS = 2, FULL_SM = 3 * THREADS;
+constexpr int ROWS = 2;
 template <int WIDTH> constexpr int DEPTH = WIDTH > 1 ? 2 : 8; // runs of each row in flight
 
 template <typename Sum> struct row_sums { Sum at[ROWS]; };
@@ -59,11 +59,11 @@ __global__ void __launch_bounds__(THREADS, 2)
     int64_t k = (int64_t)part * DEPTH<WIDTH> * gap + member * WIDTH;
     const W *rows[ROWS]; // spare ones repeat the last
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
-    if (WIDTH > 1 && team >= WARP && member == 0) {
-        int ahead = min(p.length - k, (int64_t)(s.parts > 1 ? 1 : STEPS) * DEPTH<WIDTH> * gap);
+    for (int r = 0; r < ROWS; r++) {
+        rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
 #pragma unroll
-        for (const W *row : rows) prefetch_run(row + k, ahead * sizeof(W));
+        for (int d = 0; d < DEPTH<WIDTH>; d++)
+            if (k + d * gap < p.length) prefetch(rows[r] + k + d * gap);
     }
     wait_for_earlier_kernels();
 
@@ -103,11 +103,8 @@ static sharing sharing_of(const uw_job *job) {
         in_chunks(job) ? DEPTH<UW_CHUNK_BYTES> * UW_CHUNK_BYTES / uw_dtype_size(job->dtype) : DEPTH<1>;
     int64_t threads = ceil_div(shape[1], per_thread);
     int team = power_of_two_for(threads, THREADS);
-    // A thread's start and its reduction cost more than a step, so it takes several if the GPU stays full.
-    while (team > WARP && threads < STEPS * team && shape[0] / ROWS * team / 2 >= job->gpu.sms * FULL_SM)
-        team /= 2;
     int64_t blocks = ceil_div(ceil_div(shape[0], ROWS) * team, THREADS);
-    return {__builtin_ctz(team), team == THREADS ? parts_for(job, blocks, threads / THREADS) : 1, blocks};
+    return {__builtin_ctz(team), parts_for(job, blocks, threads / THREADS), blocks};
 }
 
 static size_t scratch_bytes(const uw_job *job) {
