@@ -70,7 +70,7 @@ def gemm_shapes() -> str:
     rows = results.read_rows(GEMM_SHAPES)
     if not rows:
         return "Not recorded yet.\n"
-    worst = min(rows, key=speedup)
+    worst = min((row for row in rows if row["peer"]), key=speedup)
     seed = results.read_comments(GEMM_SHAPES)[-1]
     return f"{table(summary(rows))}\nThe worst is `{worst['case']}` ({seed}).\n"
 

@@ -66,7 +66,7 @@ static void the_format_follows_the_rows(void **state) {
     assert_int_equal(uw_spmv_prepare(current.ctx, &even, WIDTH), UW_OK);
     assert_int_equal(uw_spmv_prepare(current.ctx, &uneven, WIDTH), UW_OK);
     assert_string_equal(uw_prepared_plan(even.prepared).rung, "sliced");
-    assert_string_equal(uw_prepared_plan(uneven.prepared).rung, "merge");
+    assert_string_equal(uw_prepared_plan(uneven.prepared).rung, "swept");
     uw_prepared_destroy(even.prepared);
     uw_prepared_destroy(uneven.prepared);
 
