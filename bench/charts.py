@@ -30,7 +30,7 @@ class Ladder:
 
     @property
     def dtype(self) -> str:
-        return self.case.split()[0]
+        return dtypes().get((self.op, self.case), self.case.split()[0])
 
     @property
     def bytes(self) -> float:
@@ -45,6 +45,13 @@ class Ladder:
 def costs() -> dict[tuple[str, str], tuple[float, float]]:
     rows = results.read_rows(results.FOLDER / "simulator" / "costs.tsv")
     return {(row["op"], row["case"]): (float(row["bytes"]), float(row["flops"])) for row in rows}
+
+
+@cache
+def dtypes() -> dict[tuple[str, str], str]:
+    """Most cases' names start with theirs, but not all."""
+    rows = results.read_rows(results.FOLDER / "simulator" / "costs.tsv")
+    return {(row["op"], row["case"]): row["dtype"] for row in rows}
 
 
 @cache
@@ -67,14 +74,24 @@ class Peaks:
     f32_flops: float
     tensor_flops: float
 
+    def flops_for(self, ladder: Ladder) -> float:
+        """Beside 16-bit floats, the tensor cores take FP8 at twice the rate, and tf32 at half."""
+        words = ladder.case.split()
+        if "tf32" in words or "split" in words:
+            return self.tensor_flops / 2 / (3 if "split" in words else 1)
+        if ladder.flops / self.f32_flops <= 1.01 * ladder.floor_us:
+            return self.f32_flops
+        return self.tensor_flops * (2 if ladder.dtype in ("e4m3", "e5m2") else 1)
+
 
 @cache
 def peaks() -> Peaks:
     """A floor is work over a peak, so the case that a peak bounds gives it back, and no case exceeds it."""
     long = [ladder for key, ladder in ladders().items() if key in costs() and ladder.floor_us >= 10]
+    on_cuda_cores = [ladder for ladder in long if not {"tf32", "split"} & set(ladder.case.split())]
     return Peaks(
         max(ladder.bytes / ladder.floor_us for ladder in long),
-        max(ladder.flops / ladder.floor_us for ladder in long if ladder.dtype == "f32"),
+        max(ladder.flops / ladder.floor_us for ladder in on_cuda_cores if ladder.dtype == "f32"),
         max(ladder.flops / ladder.floor_us for ladder in long if ladder.dtype in ("f16", "bf16")),
     )
 

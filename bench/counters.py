@@ -32,7 +32,9 @@ def counters_of(*counted: dict[str, Any]) -> results.Row:
 
 def cost_rows(op: dict[str, Any]) -> Iterator[results.Row]:
     for case in op["cases"]:
-        yield {"op": op["op"], "case": case["name"]} | {key: f"{case[key]:.0f}" for key in ("bytes", "flops")}
+        yield {"op": op["op"], "case": case["name"], "dtype": case["dtype"]} | {
+            key: f"{case[key]:.0f}" for key in ("bytes", "flops")
+        }
 
 
 def ladder_rows(upwarp: Path, op: dict[str, Any]) -> Iterator[results.Row]:

@@ -27,13 +27,18 @@ def table(rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def family_of(op: str) -> str:
+    (folder,) = ROOT.glob(f"kernels/*/{op.removesuffix('_backward')}")
+    return folder.parent.name
+
+
 def headline() -> str:
     rows = [row for row in chosen_rows() if row["peer"]]
-    lines = [["Op", "Cases", "Geometric mean", "Worst", "Best"]]
-    for op in dict.fromkeys(row["op"] for row in rows):
-        ratios = [speedup(row) for row in rows if row["op"] == op]
-        figures = statistics.geometric_mean(ratios), min(ratios), max(ratios)
-        lines.append([f"`{op}`", str(len(ratios)), *(f"{figure:.2f}x" for figure in figures)])
+    lines = [["Family", "Cases", "Geometric mean", "Median", "Worst"]]
+    for family in dict.fromkeys(family_of(row["op"]) for row in rows):
+        ratios = [speedup(row) for row in rows if family_of(row["op"]) == family]
+        figures = statistics.geometric_mean(ratios), statistics.median(ratios), min(ratios)
+        lines.append([family, str(len(ratios)), *(f"{figure:.2f}x" for figure in figures)])
     return "On an H100, against the fastest of NVIDIA's libraries, PyTorch and `torch.compile`:\n\n" + table(
         lines
     )

@@ -65,8 +65,7 @@ def floor(ladder: Ladder) -> str:
         raise BookError(f"the cost of `{ladder.op} {ladder.case}` is not recorded: run bench/counters.py")
     peak = charts.peaks()
     memory_us = ladder.bytes / peak.bytes
-    # If the floor is neither memory's nor the CUDA cores', it is the tensor cores'.
-    rate = peak.f32_flops if ladder.flops / peak.f32_flops <= 1.01 * ladder.floor_us else peak.tensor_flops
+    rate = peak.flops_for(ladder)
     rows = [
         [
             "memory",

@@ -69,8 +69,14 @@ DEVICE void hand_in(const split_rows<F> &split, relay order, row_part at, typena
     atomicAdd((unsigned *)&order.arrivals[at.row], 1);
 }
 
+#if __CUDA_ARCH__ >= 900
+constexpr int RELAY_BLOCKS = 4;
+#else
+constexpr int RELAY_BLOCKS = 3; // older GPUs take more registers for the same code
+#endif
+
 template <typename F>
-__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, 4))
+__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RELAY_BLOCKS))
     rows_in_relay(operands_of<F> rows, F formula, split_rows<F> split, relay order) {
     __shared__ unsigned ticket;
     __shared__ typename F::summary total;

@@ -105,6 +105,7 @@ UW_API uw_status uw_call_prepared(uw_context *ctx, const uw_prepared *prepared, 
 /** The rung that uw_call_prepared runs, and its workspace for views like those that were prepared. */
 UW_API uw_plan uw_prepared_plan(const uw_prepared *prepared);
 
+/** Frees what was prepared. NULL is allowed. */
 UW_API void uw_prepared_destroy(uw_prepared *prepared);
 
 #endif

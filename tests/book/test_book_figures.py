@@ -45,9 +45,8 @@ def test_a_bar_is_as_long_as_its_share_of_the_floors_speed():
 def test_the_peaks_give_back_every_floor_of_the_scoreboard():
     peak = charts.peaks()
     for ladder in charts.ladders().values():
-        rates = (peak.f32_flops, peak.tensor_flops)
-        floors = [max(ladder.bytes / peak.bytes, ladder.flops / rate) for rate in rates]
-        assert any(floor == pytest.approx(ladder.floor_us, rel=0.02, abs=0.005) for floor in floors), ladder
+        floor = max(ladder.bytes / peak.bytes, ladder.flops / peak.flops_for(ladder))
+        assert floor == pytest.approx(ladder.floor_us, rel=0.02, abs=0.005), ladder
 
 
 def test_the_recorded_counters_are_of_the_ops_and_cases_that_exist(cli):

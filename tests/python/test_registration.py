@@ -89,7 +89,7 @@ def test_a_gradient_is_given_or_refused_by_name(sample: Sample) -> None:
     if sample.differentiable:
         gradients = torch.autograd.grad(output, varied, torch.empty_like(output))
         assert [gradient.shape for gradient in gradients] == [x.shape for x in varied]
-    elif output.is_floating_point():
+    elif output.is_floating_point() and not sample.name.endswith("_with_gradient"):
         with pytest.raises(NotImplementedError, match=r"upwarp has no backward for \w+:"):
             output.sum().backward()
     else:

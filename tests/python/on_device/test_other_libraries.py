@@ -17,6 +17,8 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # or JAX takes 
 
 
 def check(sample: Sample, upload: Any, download: Any) -> None:
+    if sample.name == "quantize":
+        pytest.skip("NumPy has no FP8, to compare in")
     values = [x.numpy() for x in sample.inputs()]
     inputs = list(map(upload, values))
     output = sample.ours(*inputs)
