@@ -104,7 +104,7 @@ def rung_summary(ladder: Ladder, rung: str, with_counters: bool) -> str:
         us = ladder.rungs[rung]
         clock = f"{duration(us)}, which is {rounded(us / ladder.floor_us)} times the floor"
     else:
-        clock = "not measured"
+        clock = "this rung does not take that case"
     lines = [f"**Clock**, on `{ladder.case}`: {clock}."]
     for row in counted_rungs(ladder) if with_counters else []:
         if row["rung"] == rung:
