@@ -6,6 +6,7 @@
 #include "gemm.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MEMORY_RATE 2.9e6
 #define L2_RATE 9.5e6
@@ -34,7 +35,7 @@ typedef struct {
     double memory_time;      /* to read and write everything once */
     double packing_time;     /* of the operands that TMA cannot read */
     double piece_time;       /* for a warp to send 64 columns of outputs */
-    bool b_is_along_k;
+    int64_t b_is_along_k;    /* a whole word, so that the struct has no padding to compare */
 } sizes;
 
 static double bytes_of(const uw_tensor *tensor) { return (double)uw_count(tensor) * ELEMENT_BYTES; }
@@ -129,8 +130,7 @@ static void try_splits(gemm_plan *best, sizes s, tile t, int number, bool by_han
     }
 }
 
-gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung) {
-    sizes s = sizes_of(job);
+static gemm_plan fastest_plan(sizes s, top_rung rung) {
     gemm_plan best = {.microseconds = INFINITY};
     for (int i = 0; rung == OVERLAPPED && i < UW_LENGTH(overlapped_tiles); i++)
         for (int shares_a = 0; shares_a < 2; shares_a++)
@@ -141,6 +141,23 @@ gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung) {
     if (rung == RAGGED) try_splits(&best, s, ragged_tiles[0], 0, true);
     if (rung != RAGGED) best.microseconds += s.packing_time;
     return best;
+}
+
+/* A call asks several times, and a program repeats its shapes, so each thread remembers some answers. */
+gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung) {
+    enum { SLOTS = 31, RUNGS = RAGGED + 1 };
+    static _Thread_local struct {
+        sizes asked;
+        gemm_plan plan;
+    } known[SLOTS][RUNGS];
+    sizes s = sizes_of(job);
+    unsigned slot = (uint64_t)(s.m + 3 * s.n + 7 * s.steps) % SLOTS;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is wanted */
+    if (memcmp(&known[slot][rung].asked, &s, sizeof s) != 0) {
+        known[slot][rung].asked = s;
+        known[slot][rung].plan = fastest_plan(s, rung);
+    }
+    return known[slot][rung].plan;
 }
 
 size_t uw_gemm_scratch_bytes(const uw_job *job, gemm_plan plan) {

@@ -1,4 +1,4 @@
-from torch import Tensor
+from torch import Tensor, max_pool2d
 from torch.nn import functional
 
 
@@ -20,4 +20,5 @@ def peer(
     window = (kernel_h, kernel_w), (stride_h or kernel_h, stride_w or kernel_w), (padding_h, padding_w)
     if mode == "avg":
         return functional.avg_pool2d(x, *window, ceil_mode, count_include_pad)
-    return functional.max_pool2d(x, *window, (dilation_h, dilation_w), ceil_mode, "indices" in outputs)
+    pool = functional.max_pool2d_with_indices if "indices" in outputs else max_pool2d
+    return pool(x, *window, (dilation_h, dilation_w), ceil_mode)
