@@ -34,6 +34,7 @@ static _Noreturn __attribute__((format(printf, 2, 3))) void fail(const reader *r
     char cause[256];
     va_list arguments;
     va_start(arguments, format);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a file compiled twice */
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     refuse("%s, line %" PRId64 ": %s", r->path, r->line_number, cause);
