@@ -103,11 +103,11 @@ static PyObject *allocate_outputs(request *call, const array_library *library) {
     return outputs;
 }
 
-/* Bit UW_MAX_TENSORS + t of `unwanted` sends output t into the input that it updates. */
+/* Bit output_count + t of `unwanted` sends output t into the input that it updates. */
 static void update_in_place(request *call) {
     for (int t = call->op->output_count; t < call->op->tensor_count; t++) {
         int output = call->op->tensors[t].updated_by;
-        if (output && call->unwanted >> (UW_MAX_TENSORS + output) & 1)
+        if (output && call->unwanted >> (call->op->output_count + output) & 1)
             call->tensors[output] = call->tensors[t];
     }
 }

@@ -25,8 +25,6 @@ __all__ = [
     "unbroadcast",
 ]
 
-_MOST_TENSORS = 12  # UW_MAX_TENSORS
-
 Array = TypeVar("Array", bound=SupportsDLPack)
 
 
@@ -63,7 +61,7 @@ def call_updating(
             array.copy_(new.detach())
         return outputs[: len(wanted)]
     not_allocated = [False] * len(updated)
-    in_place = [True] * (_MOST_TENSORS - len(updated)) + not_allocated  # the higher bits of the same mask
+    in_place = [True] * len(wanted) + not_allocated  # the higher bits of the same mask
     return call_for((*wanted, *not_allocated, *in_place), op, first, *others)[: len(wanted)]
 
 
