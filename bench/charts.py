@@ -75,10 +75,10 @@ class Peaks:
     tensor_flops: float
 
     def flops_for(self, ladder: Ladder) -> float:
-        """Beside 16-bit floats, the tensor cores take FP8 at twice the rate, and tf32 at half."""
+        """Of the 16-bit rate, tensor cores take FP8 at twice, tf32 at half, and split f32 at a third."""
         words = ladder.case.split()
         if "tf32" in words or "split" in words:
-            return self.tensor_flops / 2 / (3 if "split" in words else 1)
+            return self.tensor_flops / (3 if "split" in words else 2)
         if ladder.flops / self.f32_flops <= 1.01 * ladder.floor_us:
             return self.f32_flops
         return self.tensor_flops * (2 if ladder.dtype in ("e4m3", "e5m2") else 1)

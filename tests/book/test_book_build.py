@@ -53,7 +53,7 @@ def test_the_site_is_whole_and_loads_nothing_from_the_network(tmp_path):
 
     lesson = (tmp_path / "kernels/nn/softmax/index.html").read_text()
     assert "<mfrac>" in lesson and "arithmatex" not in lesson
-    assert "softmax_registers" in lesson
+    assert "rows_in_registers" in lesson
     assert charts.duration(charts.ladders()["softmax", "bf16 16384x4096"].rungs["naive"]) in lesson
     assert "Online softmax" in (tmp_path / "search/search_index.js").read_text()
     assert "uw_softmax" in (tmp_path / "docs/c-api.html").read_text()
