@@ -34,7 +34,11 @@ static bool only_counts(const session *s, const problem *p, const tensor_set *se
     insist(cudaStreamEndCapture(s->stream, &graph), "ending a capture");
     insist(cudaGraphGetNodes(graph, NULL, &nodes), "counting a graph's nodes");
     cudaGraphDestroy(graph);
-    return status == UW_OK && nodes == 0;
+    if (status != UW_OK) {
+        fprintf(stderr, "%s: %s\n", p->name, uw_error_message());
+        exit(EXIT_FAILURE);
+    }
+    return nodes == 0;
 }
 
 static bool measure(const problem *p, void *state) {

@@ -99,7 +99,7 @@ def main() -> None:
     rows = [sweep_row(row, theirs, commit) for row, theirs in zip(measured, peers, strict=True)]
     for row in rows:
         rate = float(row["bytes"]) / float(row["us"]) / 1000
-        against = f"{float(row['peer_us']) / float(row['us']):.2f}x {row['peer']}" if row["peer"] else ""
+        against = f"{results.speedup(row):.2f}x {row['peer']}" if row["peer"] else ""
         print(f"{row['op']:10} {row['width']:>8} {row['rung']:10} {rate:5.0f} GB/s  {against}")
     path = results.FOLDER / f"{card}-rows.tsv"
     results.write_rows(path, comments, rows)

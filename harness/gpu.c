@@ -44,9 +44,9 @@ gpu_facts describe_gpu(void) {
 time_floor floor_of(const problem *p, const gpu_facts *gpu) {
     bool tensor_cores = p->spec->uses_tensor_cores && uw_dtype_size(p->dtype) <= 2;
     double memory = bytes_moved(p) / gpu->bytes_per_second;
-    double arithmetic = p->spec->cost(p).flops / (tensor_cores ? gpu->tensor_flops : gpu->f32_flops);
-    if (tensor_cores && is_fp8(p->dtype) && gpu->architecture >= 89) arithmetic /= 2;
     cost work = p->spec->cost(p);
+    double arithmetic = work.flops / (tensor_cores ? gpu->tensor_flops : gpu->f32_flops);
+    if (tensor_cores && is_fp8(p->dtype) && gpu->architecture >= 89) arithmetic /= 2;
     if (work.tensor_passes)
         arithmetic = fmin(arithmetic, work.tensor_passes * work.flops / gpu->tensor_flops);
     return (time_floor){1e6 * fmax(memory, arithmetic), arithmetic > memory};

@@ -1,7 +1,7 @@
 // What cuDNN's forward and backward calls share.
 #pragma once
 
-#include "harness/peer_cudnn_images.cuh"
+#include "harness/peer_cudnn.cuh"
 
 // A peer is timed in both.
 constexpr cudnnBatchNormMode_t MODES[] = {CUDNN_BATCHNORM_SPATIAL, CUDNN_BATCHNORM_SPATIAL_PERSISTENT};

@@ -1,6 +1,6 @@
 // cuDNN's pooling, which has no dilation, ceil_mode or indices.
 // Links: cudnn
-#include "harness/peer_cudnn_images.cuh"
+#include "harness/peer_cudnn.cuh"
 #include "pool2d.h"
 
 #include <cmath>
