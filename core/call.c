@@ -1,7 +1,7 @@
 /* The path of every call: check, arrange, choose a rung, pack what it cannot take, launch, unpack. */
 #include "core/check.h"
 #include "core/context.h"
-#include "core/packing.h"
+#include "core/rung.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -39,6 +39,10 @@ static uw_status describe_gpu(int device, uw_gpu *gpu) {
     UW_TRY(uw_from_cuda(hipGetDeviceProperties(&about, device), doing));
     gpu->amd = strncmp(about.gcnArchName, "gfx942", strlen("gfx942")) == 0 ? UW_GFX942 : UW_GFX90A;
     gpu->arch = 75;
+#else
+    int cost_of_doubles;
+    UW_TRY(uw_from_cuda(cudaDeviceGetAttribute(&cost_of_doubles, cudaDevAttrSingleToDoublePrecisionPerfRatio, device), doing));
+    gpu->fast_doubles = cost_of_doubles <= 4;
 #endif
 
     /* 8 blocks a cluster work wherever clusters do; 16 need a whole data-centre GPU, not a slice of one. */
@@ -46,8 +50,6 @@ static uw_status describe_gpu(int device, uw_gpu *gpu) {
     gpu->max_cluster = gpu->arch < 90 ? 1 : whole_data_centre_gpu ? 16 : 8;
     return uw_from_cuda(error, "loading the kernels");
 }
-
-bool uw_has_fast_doubles(const uw_job *job) { return job->ctx->cost_of_doubles <= 4; }
 
 /* CUDA forbids allocation while a stream is being captured, unless the thread says that it is safe. */
 static void swap_capture_mode(enum cudaStreamCaptureMode *mode) { cudaThreadExchangeStreamCaptureMode(mode); }
@@ -78,12 +80,6 @@ uw_status uw_context_create(uw_context **result, void *stream) {
     enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     swap_capture_mode(&mode);
     uw_status status = describe_gpu(device, &ctx->real_gpu);
-#ifndef UPWARP_HIP
-    if (status == UW_OK)
-        status = uw_from_cuda(cudaDeviceGetAttribute(&ctx->cost_of_doubles,
-                                                     cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
-                              "reading the GPU's limits");
-#endif
     if (status == UW_OK) status = make_counters(ctx);
     if (status == UW_OK) status = uw_make_bad_data_flags(ctx);
     swap_capture_mode(&mode);
@@ -143,6 +139,7 @@ uw_status uw_context_choose_as(uw_context *ctx, int architecture) {
             return uw_fail(UW_UNSUPPORTED, "this sm_%d GPU cannot run the rungs of sm_%d", real.arch,
                            gpu.arch);
         gpu.sms = real.sms;
+        gpu.fast_doubles = real.fast_doubles;
         if (gpu.max_cluster > real.max_cluster) gpu.max_cluster = real.max_cluster;
         ctx->gpu = gpu;
         return UW_OK;

@@ -25,7 +25,6 @@ struct uw_context {
     int device;
     cudaStream_t stream;
     uw_gpu real_gpu, gpu;
-    int cost_of_doubles; /* how many times slower f64 is than f32; 0 on AMD */
     unsigned *counters;
     unsigned *bad_data;                      /* a flag for each of `ops_called` */
     const uw_op *ops_called[UW_MAX_OPS + 1]; /* ends with NULL */

@@ -1,6 +1,6 @@
 // Packs and unpacks the views that a rung cannot take, and zeroes what a rung will add to.
-#include "core/packing.h"
-#include "device/ptx/overlap.cuh"
+#include "core/rung.h"
+#include "device/ptx/grid.cuh"
 #include "device/rung.cuh"
 #include "device/shifted.cuh"
 #include "device/strided.cuh"

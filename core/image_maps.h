@@ -11,6 +11,9 @@ extern "C" {
 /* `box` has a length for each axis but the last. */
 CUtensorMap uw_box_map(const uw_job *job, const uw_tensor *tensor, const int *box);
 
+/* As uw_box_map for f32, but TMA rounds each value that it loads to the nearest tf32. */
+CUtensorMap uw_tf32_map(const uw_job *job, const uw_tensor *tensor, const int *box);
+
 /* Where the corners of a sliding window lie along one axis of an image. */
 typedef struct {
     int64_t first, count, stride;

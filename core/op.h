@@ -44,10 +44,6 @@ void uw_prepared_release(uw_prepared *prepared);
 /* Whether a rung can do this job on this GPU. */
 bool uw_applies(const uw_rung *rung, const uw_job *job);
 
-/* Whether f64 runs near the rate of f32. The architecture does not tell: some sm_90 cards are far slower.
- */
-bool uw_has_fast_doubles(const uw_job *job);
-
 /* For `infer`: refuses an axis that `tensor` lacks, and two tensors whose dtypes differ. */
 uw_status uw_check_axis(double axis, const char *name, const uw_tensor *tensor);
 uw_status uw_check_same_dtype(const uw_op *op, const uw_tensor *tensors, int which, int like);

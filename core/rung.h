@@ -16,13 +16,26 @@ typedef struct {
     int sms;
     size_t shared_bytes; /* the most that one block can have */
     int max_cluster;     /* blocks in a cluster; 1 where there are none */
+    bool fast_doubles; /* f64 runs near the rate of f32, which not every sm_90 card allows */
     uint32_t amd; /* UW_GFX90A or UW_GFX942, and `arch` is then 75, whose limits they share; otherwise 0 */
 } uw_gpu;
 
 enum { UW_COUNTERS = 4096 };
 
 /* What a kernel can find wrong with its data. */
-typedef enum { UW_BAD_INDEX = 1, UW_BAD_OFFSETS = 2 } uw_bad_data;
+typedef enum { UW_BAD_INDEX = 1, UW_BAD_OFFSETS = 2, UW_BAD_INDEX_AT = 3 } uw_bad_data;
+
+enum { UW_BAD_PLACE_BITS = 30 };
+
+/* An op's flag. report_bad_data sets only its `what`. A kernel that knows which index is bad stores the whole
+ * word at once, so that the fields agree however many threads report. */
+typedef union {
+    uint64_t word;
+    struct {
+        unsigned what : 32 - UW_BAD_PLACE_BITS, place : UW_BAD_PLACE_BITS;
+        int32_t value;
+    } fields;
+} uw_bad_index;
 
 /* One checked call. The tensors are in the op's own arrangement, and have the layouts that the rung asks for.
  */
@@ -97,6 +110,9 @@ const char *uw_too_big_for_tensor_maps(const uw_job *job);
 
 /* Copies between two views of one shape and dtype, whatever their strides. */
 void uw_copy(const uw_job *job, const uw_tensor *to, const uw_tensor *from);
+
+/* The same, straight after another copy that has nothing to do with this one. The two may run at once. */
+void uw_copy_alongside(const uw_job *job, const uw_tensor *to, const uw_tensor *from);
 
 /* Zeroes 64-bit words. Unlike cudaMemsetAsync, it lets the next kernel start early. */
 void uw_zero(const uw_job *job, void *words, int64_t count);

@@ -1,7 +1,6 @@
 /* Descriptions of tensors for the TMA unit. */
 #include "core/context.h"
 #include "core/image_maps.h"
-#include "core/tf32_map.h"
 
 #ifndef UPWARP_HIP
 

@@ -1,7 +1,7 @@
 // Reports an index that is out of range, with its value and its place among the op's indices.
 #pragma once
 
-#include "core/bad_index.h"
+#include "core/rung.h"
 #include "device/rung.cuh"
 
 // The kernel must still skip the access. Numbers too large for the flag are left out of the report.

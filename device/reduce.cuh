@@ -2,6 +2,7 @@
 // of the block makes the call, and every thread gets its group's result.
 #pragma once
 
+#include "device/ptx/ordered.cuh"
 #include "device/types.cuh"
 
 static inline int power_of_two_for(int64_t count, int most) {
@@ -64,10 +65,6 @@ template <auto combine, int THREADS, typename Value> DEVICE Value column_reduce(
 DEVICE bool is_last_block(unsigned *counter, unsigned blocks) {
     bool last = false;
     __syncthreads();
-    if (threadIdx.x == 0 && threadIdx.y == 0) {
-        __threadfence();
-        last = atomicInc(counter, blocks - 1) == blocks - 1;
-        __threadfence();
-    }
+    if (threadIdx.x == 0 && threadIdx.y == 0) last = increment_in_order(counter, blocks - 1) == blocks - 1;
     return __syncthreads_or(last);
 }

@@ -3,7 +3,7 @@
 
 #include "core/rung.h"
 #include "device/ptx/grid.cuh"
-#include "device/ptx/relaxed.cuh"
+#include "device/ptx/ordered.cuh"
 #include "device/types.cuh"
 
 // A rung's definition. It is the one name in its file that others see.

@@ -7,7 +7,7 @@
 
 #include "device/attention/wgmma_steps.cuh"
 #include "device/gemm/ring.cuh"
-#include "device/ptx/mbarrier_pair.cuh"
+#include "device/ptx/mbarrier.cuh"
 
 enum { FIRST = 1, LAST = 2, MASKED = 4, STOP = 8 };
 

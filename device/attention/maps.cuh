@@ -8,7 +8,7 @@
 #pragma once
 
 #include "device/attention/sequences.cuh"
-#include "device/ptx/tma_five_axes.cuh"
+#include "device/ptx/tma_images.cuh"
 
 constexpr int FAR = 1 << 30;
 

@@ -6,7 +6,7 @@
 
 #include "device/attention/softmax.cuh"
 #include "device/chunk.cuh"
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "device/ptx/mma.cuh"
 
 template <int ROWS, int D> constexpr int TILE_BYTES = ROWS *D * 2;

@@ -3,7 +3,7 @@
 
 #include "device/attention/consumer.cuh"
 #include "device/attention/mask_fragments.cuh"
-#include "device/ptx/wgmma_48.cuh"
+#include "device/ptx/wgmma_registers.cuh"
 
 template <int HALF> struct half_tile {
     float scores[HALF / 8][4];

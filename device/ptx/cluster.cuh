@@ -43,3 +43,12 @@ DEVICE void send_to_block(int rank, uint32_t to, float2 value, uint32_t barrier)
         "f"(value.x), "f"(value.y), "r"(address_in_block(barrier, rank))
         : "memory"));
 }
+
+// Writes four floats to a block of the cluster, and counts their bytes on that block's barrier.
+DEVICE void send_four_to_block(int rank, uint32_t to, const float (&four)[4], uint32_t barrier) {
+    SINCE_SM90(asm volatile(
+        "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+            address_in_block(to, rank)),
+        "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3]), "r"(address_in_block(barrier, rank))
+        : "memory"));
+}

@@ -35,13 +35,22 @@ static constexpr int blocks_that_fit([[maybe_unused]] int threads, int wanted) {
 }
 
 // `launch` lets a kernel's blocks start while the kernel before is finishing, which hides the launch latency.
-// This waits until that kernel's writes are visible, and lets the next one line up in turn.
-DEVICE void wait_for_earlier_kernels() {
+// This waits until that kernel's writes are visible. Before sm_90 there is nothing to wait for.
+DEVICE void wait_for_earlier_writes() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// The next kernel may start once every block has said this, or has ended.
+DEVICE void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
+
+// Both, as nearly every kernel wants them.
+DEVICE void wait_for_earlier_kernels() { wait_for_earlier_writes(), let_next_kernel_start(); }
 
 // Starts bringing a line into L2. That is safe before the wait, since all writes go through L2 too, and it
 // keeps memory busy while the last blocks of the kernel before are finishing.
@@ -56,5 +65,26 @@ DEVICE void prefetch_run([[maybe_unused]] const void *first, [[maybe_unused]] in
 #endif
 }
 
+// A policy that makes L2 drop these lines first, so that a stream does not wash out what will be used again.
+DEVICE uint64_t read_once() {
+    uint64_t policy = 0;
+    SINCE_SM80(asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy)));
+    return policy;
+}
+
 // The 32-bit address that instructions on shared memory take.
 DEVICE uint32_t shared_address(const void *pointer) { return (uint32_t)__cvta_generic_to_shared(pointer); }
+
+// Shared memory by its 32-bit address, for values of 4 or 16 bytes.
+template <typename V> DEVICE V load_shared(uint32_t from) {
+    return *(const V *)__cvta_shared_to_generic(from);
+}
+template <typename V> DEVICE void store_shared(uint32_t to, V value) {
+    *(V *)__cvta_shared_to_generic(to) = value;
+}
+
+// A barrier for the first THREADS of a block, which leaves a producer warp out.
+template <int THREADS> DEVICE void consumers_sync() {
+    ON_NVIDIA(asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"));
+    ON_AMD(__trap());
+}

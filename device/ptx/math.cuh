@@ -28,3 +28,11 @@ DEVICE float max_or_nan(float a, float b) {
     return a > b || a != a ? a : b;
 #endif
 }
+
+// Two of a word's bytes, each widened to 16 bits by copies of its sign bit.
+template <int FIRST> DEVICE uint32_t signed_byte_pair(uint32_t word) {
+    uint32_t pair;
+    ON_NVIDIA(asm("prmt.b32 %0, %1, 0, %2;" : "=r"(pair) : "r"(word), "n"(0x9180 + 0x1111 * FIRST)));
+    ON_AMD(pair = (uint16_t)(int8_t)(word >> 8 * FIRST) | (uint32_t)(int8_t)(word >> 8 * (FIRST + 1)) << 16);
+    return pair;
+}

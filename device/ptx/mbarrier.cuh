@@ -39,3 +39,40 @@ DEVICE void mbarrier_wait(uint32_t barrier, int parity) {
                             "r"(parity)
                             : "memory"));
 }
+
+// mbarrier_wait on two barriers, with both questions in flight at once.
+DEVICE void mbarrier_wait_for_both(uint32_t one, int its_parity, uint32_t other, int others_parity) {
+    SINCE_SM90(asm volatile("{\n"
+                            ".reg .pred one, other;\n"
+                            "again: mbarrier.try_wait.parity.shared::cta.b64 one, [%0], %1;\n"
+                            "mbarrier.try_wait.parity.shared::cta.b64 other, [%2], %3;\n"
+                            "and.pred one, one, other;\n"
+                            "@!one bra again;\n"
+                            "}" ::"r"(one),
+                            "r"(its_parity), "r"(other), "r"(others_parity)
+                            : "memory"));
+}
+
+// Whether mbarrier_wait would return at once.
+DEVICE bool mbarrier_has_ended([[maybe_unused]] uint32_t barrier, [[maybe_unused]] int parity) {
+    int ended = 0;
+    SINCE_SM90(asm volatile("{\n"
+                            ".reg .pred ended;\n"
+                            "mbarrier.test_wait.parity.shared::cta.b64 ended, [%1], %2;\n"
+                            "selp.b32 %0, 1, 0, ended;\n"
+                            "}"
+                            : "=r"(ended)
+                            : "r"(barrier), "r"(parity)
+                            : "memory"));
+    return ended;
+}
+
+DEVICE void mbarrier_arrive_if([[maybe_unused]] bool arrives, [[maybe_unused]] uint32_t barrier) {
+    SINCE_SM90(asm volatile("{\n"
+                            ".reg .pred arrives;\n"
+                            "setp.ne.b32 arrives, %0, 0;\n"
+                            "@arrives mbarrier.arrive.shared::cta.b64 _, [%1];\n"
+                            "}" ::"r"((int)arrives),
+                            "r"(barrier)
+                            : "memory"));
+}

@@ -30,6 +30,15 @@ DEVICE void tma_load(uint32_t to, const CUtensorMap *map, int x, int y, uint32_t
                             : "memory"));
 }
 
+// With a `policy` for L2, such as read_once().
+DEVICE void tma_load_box(uint32_t to, const CUtensorMap *map, int x, int y, uint32_t barrier,
+                         uint64_t policy) {
+    SINCE_SM90(asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                            ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+                            "l"(map), "r"(x), "r"(y), "r"(barrier), "l"(policy)
+                            : "memory"));
+}
+
 DEVICE void tma_load(uint32_t to, const CUtensorMap *map, int x, int y, int z, uint32_t barrier) {
     SINCE_SM90(asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
                             " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
@@ -44,6 +53,12 @@ DEVICE void tma_multicast(uint32_t to, const CUtensorMap *map, int x, int y, uin
                            ".multicast::cluster [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
                            "l"(map), "r"(x), "r"(y), "r"(barrier), "h"(blocks)
                            : "memory"));
+}
+
+// Starts bringing a box of a matrix into L2.
+DEVICE void tma_prefetch(const CUtensorMap *map, int x, int y) {
+    SINCE_SM90(asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(map), "r"(x),
+                            "r"(y)));
 }
 
 // Between a thread's own writes to shared memory and the barrier after which TMA or wgmma reads them.

@@ -41,6 +41,13 @@ template <int WARPGROUPS = 1> DEVICE void warpgroup_sync(int warpgroup) {
     asm volatile("bar.sync %0, %1;" ::"r"(warpgroup + 1), "n"(WARPGROUPS * WARPGROUP) : "memory");
 }
 
+// Two warpgroups take turns. Each has a barrier, at which it waits and the other only arrives.
+DEVICE void wait_for_turn(int warpgroup) { warpgroup_sync<2>(warpgroup); }
+
+DEVICE void give_turn_to(int warpgroup) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(warpgroup + 1), "n"(2 * WARPGROUP) : "memory");
+}
+
 // Describes an operand made of swizzled rows of 128 bytes. Groups of 8 rows are `next_group` bytes apart.
 // Where the rows run along M or N rather than K, the next 64 of those are `next_box` bytes on.
 DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t next_group = 1024) {
@@ -52,9 +59,9 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t n
 #define NAMES_FROM_0                                                                                         \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"                                   \
     ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define NAMES_32_TO_47 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
 #define NAMES_FROM_32                                                                                        \
-    NAMES_32_TO_47 ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+    ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+    ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define NAMES_64_TO_79 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79"
 #define NAMES_FROM_64                                                                                        \
     NAMES_64_TO_79 ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
@@ -74,9 +81,6 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t n
 #define WGMMA_OF_WIDTH(type)                                                                                 \
     if constexpr (TILES == 8)                                                                                \
         WGMMA("64", type, NAMES_FROM_0, "%32, %33, 1, 1, 1, %34, %35", SUMS_32(0));                          \
-    else if constexpr (TILES == 12)                                                                          \
-        WGMMA("96", type, NAMES_FROM_0 NAMES_32_TO_47, "%48, %49, 1, 1, 1, %50, %51", SUMS_32(0),            \
-              SUMS_16(8));                                                                                   \
     else if constexpr (TILES == 16)                                                                          \
         WGMMA("128", type, NAMES_FROM_0 NAMES_FROM_32, "%64, %65, 1, 1, 1, %66, %67", SUMS_32(0),            \
               SUMS_32(8));                                                                                   \
@@ -99,10 +103,27 @@ DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t next_box, uint64_t n
 // as a row of the 16x8 tiles that `mma` has.
 template <typename T, bool A_ALONG_K, bool B_ALONG_K, int TILES>
 DEVICE void wgmma(float (&sums)[TILES][4], uint64_t a, uint64_t b) {
-    static_assert((TILES >= 8 && TILES <= 24 && TILES % 4 == 0) || TILES == 26 || TILES == 32);
+    static_assert(TILES == 8 || TILES == 16 || TILES == 20 || TILES == 24 || TILES == 26 || TILES == 32);
     if constexpr (IS_BF16<T>) {
         WGMMA_OF_WIDTH("bf16");
     } else {
         WGMMA_OF_WIDTH("f16");
+    }
+}
+
+#define WGMMA_OVERWRITE_OF_WIDTH(type)                                                                       \
+    if constexpr (TILES == 8)                                                                                \
+        WGMMA("64", type, NAMES_FROM_0, "%32, %33, 0, 1, 1, %34, %35", SUMS_32(0));                          \
+    else                                                                                                     \
+        WGMMA("128", type, NAMES_FROM_0 NAMES_FROM_32, "%64, %65, 0, 1, 1, %66, %67", SUMS_32(0), SUMS_32(8))
+
+// sums = a b, and otherwise as `wgmma`. As the first of a product, it spares clearing the sums.
+template <typename T, bool A_ALONG_K, bool B_ALONG_K, int TILES>
+DEVICE void wgmma_overwrite(float (&sums)[TILES][4], uint64_t a, uint64_t b) {
+    static_assert(TILES == 8 || TILES == 16);
+    if constexpr (IS_BF16<T>) {
+        WGMMA_OVERWRITE_OF_WIDTH("bf16");
+    } else {
+        WGMMA_OVERWRITE_OF_WIDTH("f16");
     }
 }

@@ -17,7 +17,12 @@
                              "n"(int(!B_ALONG_K))))
 
 #define WGMMA_FROM_REGISTERS_OF_WIDTH(type)                                                                  \
-    if constexpr (TILES == 8)                                                                                \
+    if constexpr (TILES == 6) \
+        WGMMA_FROM_REGISTERS("48", type, \
+                         "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"    \
+                         ", %18, %19, %20, %21, %22, %23", \
+                         "{%24, %25, %26, %27}, %28", "%29", "%30", SUMS_16(0), SUMS_4(4), SUMS_4(5)); \
+    else if constexpr (TILES == 8)                                                                                \
         WGMMA_FROM_REGISTERS("64", type, NAMES_FROM_0, "{%32, %33, %34, %35}, %36", "%37", "%38",            \
                              SUMS_32(0));                                                                    \
     else if constexpr (TILES == 16)                                                                          \
@@ -31,7 +36,7 @@
 // sums (64 x 8 TILES) = a (64x16) b (16 x 8 TILES), plus the old sums if it `adds`.
 template <typename T, bool B_ALONG_K, int TILES>
 DEVICE void wgmma_from_registers(float (&sums)[TILES][4], four_fragments a, uint64_t b, bool adds) {
-    static_assert(TILES == 8 || TILES == 16 || TILES == 32);
+    static_assert(TILES == 6 || TILES == 8 || TILES == 16 || TILES == 32);
     if constexpr (IS_BF16<T>) {
         WGMMA_FROM_REGISTERS_OF_WIDTH("bf16");
     } else {

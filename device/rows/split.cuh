@@ -6,7 +6,7 @@
 // neighbouring blocks take the same columns of different rows, which share their stretch of each vector.
 #pragma once
 
-#include "device/ptx/relaxed.cuh"
+#include "device/ptx/ordered.cuh"
 #include "device/rows/parts.cuh"
 
 struct split_rung {

@@ -31,7 +31,7 @@ static void a_gpu_with_slow_doubles_multiplies_in_f32(void **state) {
     (void)state;
     if (current.ctx->gpu.arch != 90) skip();
     assert_string_equal(rung_of_a_product(), "doubles");
-    current.ctx->cost_of_doubles = 64;
+    current.ctx->gpu.fast_doubles = false;
     assert_string_equal(rung_of_a_product(), "warp_tiles");
 }
 

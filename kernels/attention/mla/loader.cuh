@@ -4,7 +4,7 @@
 
 #include "stages.cuh"
 
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "device/ptx/ring_copies.cuh"
 
 // Rows of q or of the keys, or NO_KEY. Warp w loads rows 8w to 8w + 7 of a tile, and eight lanes share two.

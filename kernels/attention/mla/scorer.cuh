@@ -3,7 +3,7 @@
 
 #include "stages.cuh"
 
-#include "device/ptx/mbarrier_test.cuh"
+#include "device/ptx/mbarrier.cuh"
 
 constexpr int HELD_STEPS = VALUES / 16; // of 16 columns, that it has in registers
 

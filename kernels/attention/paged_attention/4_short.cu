@@ -5,7 +5,7 @@
 // A sum may take its terms in any order, so a lane's chunk of eight neighbouring dimensions can stand for
 // whichever eight `mma` expects of it. The outputs are computed transposed, with the group's heads as
 // columns.
-#include "device/ptx/overlap.cuh"
+#include "device/ptx/grid.cuh"
 #include "gather.cuh"
 
 constexpr int MOST_GROUP = 8;

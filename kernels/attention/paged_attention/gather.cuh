@@ -5,7 +5,7 @@
 #include "merge.cuh"
 
 #include "device/attention/mma_steps.cuh"
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 
 // The keys that a thread copies, and the page of the first. It is looked up a step early, to hide the wait.
 struct key_run {

@@ -5,8 +5,8 @@
 
 #include "merge.cuh"
 
-#include "device/ptx/arrivals.cuh"
-#include "device/ptx/overlap.cuh"
+#include "device/reduce.cuh"
+#include "device/ptx/grid.cuh"
 
 constexpr int UNIT_KEYS = 256; // fewer would not pay for a merge
 
@@ -130,7 +130,7 @@ DEVICE void finish_piece(const paged_batch &b, const sharing &shared, const piec
             store_in_part<D>(shared_part(blockIdx.x - p.first_block, row), column, four);
     }
     if (p.blocks == 1) return __syncthreads();
-    if (!arrives_last(shared.counters + p.first_block, p.blocks)) return;
+    if (!is_last_block(shared.counters + p.first_block, p.blocks)) return;
 #pragma unroll 1
     for (int row = first_row; row < p.tile.rows; row += down)
         store_outputs<T>(b, row_in(b, p.tile, row), column,

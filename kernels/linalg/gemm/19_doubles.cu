@@ -2,7 +2,7 @@
 // tensor cores have the same peak in f64, and one instruction keeps them busy for 32 cycles, so all else fits
 // in between. Each f32 is widened on its way out of shared memory. The products are then exact, and the sums
 // wider than was asked for.
-#include "device/ptx/mma_f64.cuh"
+#include "device/ptx/mma.cuh"
 #include "words.cuh"
 
 // The warps lie two across, and each has two bands of 16 rows.

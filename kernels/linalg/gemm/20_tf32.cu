@@ -3,7 +3,7 @@
 //
 // wgmma can take tf32 from shared memory only along K, which is how `a` usually runs and `b` does not. But it
 // can take its left operand from registers. So this computes the transpose, b' a', and threads fetch b.
-#include "core/tf32_map.h"
+#include "core/image_maps.h"
 #include "device/ptx/wgmma_tf32.cuh"
 #include "words.cuh"
 

@@ -2,7 +2,7 @@
 // step along K. Here a block has just 16x16 outputs. It fetches hundreds of steps in one go, and its threads
 // split them: each of 16 slices of the block computes the whole tile, 4x4 a thread, for a sixteenth of K.
 #include "device/gemm/fused.cuh"
-#include "device/ptx/early_copy.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "device/strided.cuh"
 #include "gemm.cuh"
 

@@ -166,7 +166,7 @@ static const uw_rung *choose(const uw_job *job) {
     if (uw_applies(&uw_gemm_doubles, job) && needs_wide_sums(job)) return &uw_gemm_doubles;
     if (uw_applies(&uw_gemm_small_tiles, job) && has_few_outputs(job)) return &uw_gemm_small_tiles;
     if (uw_applies(&uw_gemm_overlapped, job)) return fastest_top_rung(job);
-    if (uw_applies(&uw_gemm_doubles, job) && uw_has_fast_doubles(job)) return &uw_gemm_doubles;
+    if (uw_applies(&uw_gemm_doubles, job) && job->gpu.fast_doubles) return &uw_gemm_doubles;
     for (int i = 0; i < UW_LENGTH(best_first); i++)
         if (uw_applies(best_first[i], job)) return best_first[i];
     return &uw_gemm_half2;

@@ -5,7 +5,7 @@
 #include "device/gemm/fragments.cuh"
 #include "device/gemm/fused.cuh"
 #include "device/gemm/parcel.cuh"
-#include "device/ptx/turns.cuh"
+#include "device/ptx/wgmma.cuh"
 
 // The commonest activation, in two thirds of the instructions: it lets values under 2^-126 become zero.
 template <int TILES> DEVICE void apply_gelu_tanh(float (&values)[TILES][4]) {

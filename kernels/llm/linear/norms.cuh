@@ -3,7 +3,9 @@
 #pragma once
 
 #include "device/chunk.cuh"
-#include "device/ptx/early.cuh"
+#include "device/ptx/cluster.cuh"
+#include "device/ptx/math.cuh"
+#include "device/ptx/tma_runs.cuh"
 #include "device/reduce.cuh"
 #include "finish.cuh"
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "device/gemm/cursor.cuh"
-#include "device/ptx/early.cuh"
+#include "device/ptx/cluster.cuh"
+#include "device/ptx/math.cuh"
+#include "device/ptx/tma_runs.cuh"
 
 constexpr int MOST_STAGES = 8, FEWEST_STAGES = 3;
 

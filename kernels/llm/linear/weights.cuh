@@ -3,7 +3,9 @@
 
 #include "device/chunk.cuh"
 #include "device/fp8_pairs.cuh"
-#include "device/ptx/early.cuh"
+#include "device/ptx/cluster.cuh"
+#include "device/ptx/math.cuh"
+#include "device/ptx/tma_runs.cuh"
 
 // A chunk of FP8 weights meets two chunks of x.
 template <typename W> constexpr int X_CHUNKS = 2 / sizeof(W);

@@ -2,7 +2,7 @@
 // chunks of 8 tokens and 8 rows of weights. A warp's 64 columns are 32 from each half, which puts a gate and
 // its up in one thread.
 #include "device/gemm/mma_stages.cuh"
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "layer.cuh"
 #include "scaled.cuh"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "device/gemm/parcel.cuh"
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "device/ptx/ring_copies.cuh"
 #include "queue.cuh"
 

@@ -4,7 +4,9 @@
 #pragma once
 
 #include "device/gemm/problem.cuh"
-#include "device/ptx/early.cuh"
+#include "device/ptx/cluster.cuh"
+#include "device/ptx/math.cuh"
+#include "device/ptx/tma_runs.cuh"
 #include "routing.cuh"
 
 // A tile, or a warp's band of 16 rows in one.

@@ -1,7 +1,7 @@
 // An image in shared memory, a plane for each channel, with its padding stored as zeros.
 #pragma once
 
-#include "device/ptx/early_copy.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "elements.cuh"
 #include "planes.h"
 

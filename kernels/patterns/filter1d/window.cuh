@@ -6,7 +6,7 @@
 #pragma once
 
 #include "device/chunk.cuh"
-#include "device/ptx/early_copy.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "filter.cuh"
 
 constexpr int QUAD = PER_CHUNK<float>;

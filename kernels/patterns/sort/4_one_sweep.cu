@@ -1,7 +1,7 @@
 // The radix passes read every key twice, once to count and once to move. Now one read before the first pass
 // finds the digits' totals, and a tile learns how many of each digit come before it by looking back at the
 // tiles ahead, as a single-pass scan does. Thread d looks back for digit d.
-#include "device/ptx/relaxed.cuh"
+#include "device/ptx/ordered.cuh"
 #include "histogram.cuh"
 #include "tile.cuh"
 

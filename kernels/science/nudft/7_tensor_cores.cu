@@ -3,8 +3,8 @@
 // written once (stages.cuh), and one thread streams it through a ring. The left operand never touches memory:
 // each thread works out its own fragments. While one warpgroup does that, the other has the tensor cores.
 #include "device/gemm/ring.cuh"
-#include "device/ptx/bulk_load.cuh"
-#include "device/ptx/turns.cuh"
+#include "device/ptx/tma_runs.cuh"
+#include "device/ptx/wgmma.cuh"
 #include "device/ptx/wgmma_registers.cuh"
 #include "parts.cuh"
 #include "stages.cuh"
@@ -29,8 +29,8 @@ template <typename Consume> DEVICE void stream_stages(const stage *next, int64_t
         for (; threadIdx.x % WARPGROUP == 0 && count > 0; count--, next++, advance(r)) {
             wait_until_empty(r);
             mbarrier_arrive_expecting(full(r), sizeof(stage));
-            bulk_load(memory_of(r), next->high, 2 * PART_BYTES, full(r));
-            bulk_load(address_of_notes(r), next->notes, NOTE_BYTES, full(r));
+            tma_load_run(memory_of(r), next->high, 2 * PART_BYTES, full(r));
+            tma_load_run(address_of_notes(r), next->notes, NOTE_BYTES, full(r));
         }
     } else {
         grow_registers_to<CONSUMER_REGISTERS>();

@@ -5,7 +5,7 @@
 
 #include "device/attention/mask_fragments.cuh"
 #include "device/attention/mma_steps.cuh"
-#include "device/ptx/wgmma_overwrite.cuh"
+#include "device/ptx/wgmma.cuh"
 #include "pipeline.cuh"
 
 // Starts sums = own other^T, for the warpgroup's rows of `own`, plus the old sums if it ADDS.

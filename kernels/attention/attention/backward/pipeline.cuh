@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/attention/wgmma_steps.cuh"
-#include "device/ptx/bulk_sums.cuh"
+#include "device/ptx/tma_runs.cuh"
 #include "gradient.cuh"
 
 // A block keeps BN keys, and takes a step for each tile of BM queries. Heads are padded to D columns. Either

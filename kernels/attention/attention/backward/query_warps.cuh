@@ -3,7 +3,7 @@
 // sums and writes dq itself. So nothing zeroes the sums beforehand, or converts them afterwards.
 #pragma once
 
-#include "device/ptx/bulk_sums.cuh"
+#include "device/ptx/tma_runs.cuh"
 #include "device/ptx/ordered.cuh"
 #include "pipeline.cuh"
 

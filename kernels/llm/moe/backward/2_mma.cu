@@ -1,7 +1,7 @@
 // The same products in gemm's `mma` loop, on tiles of 128x128. Tokens are gathered on their way to shared
 // memory: along M for the gradients of rows, and along K for those of the weights.
 #include "device/gemm/mma_stages.cuh"
-#include "device/ptx/cp_async_if.cuh"
+#include "device/ptx/cp_async.cuh"
 #include "gradient.cuh"
 
 constexpr int TILE = 2 * BOX;

@@ -1,8 +1,25 @@
-// TMA on plain runs of bytes, from shared to global memory. Both join the groups of tma_store_commit.
+// TMA without a tensor map: plain runs of bytes. Addresses and lengths are multiples of 16.
 #pragma once
 
 #include "device/ptx/tma.cuh"
 
+// The bytes are counted on `barrier` as they land.
+DEVICE void tma_load_run(uint32_t to, const void *from, int bytes, uint32_t barrier) {
+    SINCE_SM90(asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(to),
+        "l"(from), "r"(bytes), "r"(barrier)
+        : "memory"));
+}
+
+// With a `policy` for L2.
+DEVICE void tma_load_run(uint32_t to, const void *from, int bytes, uint32_t barrier, uint64_t policy) {
+    SINCE_SM90(asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                            " [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                            "l"(from), "r"(bytes), "r"(barrier), "l"(policy)
+                            : "memory"));
+}
+
+// Stores and additions join the groups of tma_store_commit.
 DEVICE void tma_store_run(void *to, uint32_t from, int bytes) {
     SINCE_SM90(asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to),
                             "r"(from), "r"(bytes)
