@@ -1,7 +1,7 @@
 /* What kernels found wrong with their data. Each op has a flag in host memory that the GPU can write, so the
  * host can look without waiting, and can name the op. */
-#include "core/rung.h"
 #include "core/context.h"
+#include "core/rung.h"
 
 #include <string.h>
 

@@ -41,7 +41,9 @@ static uw_status describe_gpu(int device, uw_gpu *gpu) {
     gpu->arch = 75;
 #else
     int cost_of_doubles;
-    UW_TRY(uw_from_cuda(cudaDeviceGetAttribute(&cost_of_doubles, cudaDevAttrSingleToDoublePrecisionPerfRatio, device), doing));
+    UW_TRY(uw_from_cuda(
+        cudaDeviceGetAttribute(&cost_of_doubles, cudaDevAttrSingleToDoublePrecisionPerfRatio, device),
+        doing));
     gpu->fast_doubles = cost_of_doubles <= 4;
 #endif
 

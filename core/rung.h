@@ -16,7 +16,7 @@ typedef struct {
     int sms;
     size_t shared_bytes; /* the most that one block can have */
     int max_cluster;     /* blocks in a cluster; 1 where there are none */
-    bool fast_doubles; /* f64 runs near the rate of f32, which not every sm_90 card allows */
+    bool fast_doubles;   /* f64 runs near the rate of f32, which not every sm_90 card allows */
     uint32_t amd; /* UW_GFX90A or UW_GFX942, and `arch` is then 75, whose limits they share; otherwise 0 */
 } uw_gpu;
 

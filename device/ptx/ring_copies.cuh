@@ -8,4 +8,3 @@
 DEVICE void copies_arrive_at(uint32_t barrier) {
     SINCE_SM90(asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory"));
 }
-

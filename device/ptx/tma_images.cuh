@@ -1,4 +1,5 @@
-// TMA on tensors of four or five axes: see core/image_maps.h. Coordinates go from the innermost axis outwards.
+// TMA on tensors of four or five axes: see core/image_maps.h. Coordinates go from the innermost axis
+// outwards.
 #pragma once
 
 #include "core/image_maps.h"

@@ -17,12 +17,13 @@
                              "n"(int(!B_ALONG_K))))
 
 #define WGMMA_FROM_REGISTERS_OF_WIDTH(type)                                                                  \
-    if constexpr (TILES == 6) \
-        WGMMA_FROM_REGISTERS("48", type, \
-                         "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"    \
-                         ", %18, %19, %20, %21, %22, %23", \
-                         "{%24, %25, %26, %27}, %28", "%29", "%30", SUMS_16(0), SUMS_4(4), SUMS_4(5)); \
-    else if constexpr (TILES == 8)                                                                                \
+    if constexpr (TILES == 6)                                                                                \
+        WGMMA_FROM_REGISTERS(                                                                                \
+            "48", type,                                                                                      \
+            "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"                 \
+            ", %18, %19, %20, %21, %22, %23",                                                                \
+            "{%24, %25, %26, %27}, %28", "%29", "%30", SUMS_16(0), SUMS_4(4), SUMS_4(5));                    \
+    else if constexpr (TILES == 8)                                                                           \
         WGMMA_FROM_REGISTERS("64", type, NAMES_FROM_0, "{%32, %33, %34, %35}, %36", "%37", "%38",            \
                              SUMS_32(0));                                                                    \
     else if constexpr (TILES == 16)                                                                          \

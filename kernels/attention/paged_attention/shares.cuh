@@ -5,8 +5,8 @@
 
 #include "merge.cuh"
 
-#include "device/reduce.cuh"
 #include "device/ptx/grid.cuh"
+#include "device/reduce.cuh"
 
 constexpr int UNIT_KEYS = 256; // fewer would not pay for a merge
 

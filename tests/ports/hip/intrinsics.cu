@@ -2,8 +2,8 @@
 // the build for AMD. A block is a wavefront and a half.
 #include "core/rung.h"
 #include "device/fp8_pairs.cuh"
-#include "device/ptx/math.cuh"
 #include "device/ptx/load_if.cuh"
+#include "device/ptx/math.cuh"
 #include "device/ptx/vote.cuh"
 #include "device/reduce.cuh"
 #include "device/scan.cuh"

@@ -3,8 +3,8 @@
 // sums and writes dq itself. So nothing zeroes the sums beforehand, or converts them afterwards.
 #pragma once
 
-#include "device/ptx/tma_runs.cuh"
 #include "device/ptx/ordered.cuh"
+#include "device/ptx/tma_runs.cuh"
 #include "pipeline.cuh"
 
 // Sums stay in the order of the registers that made them, which is the fastest to store and to load.
