@@ -29,12 +29,13 @@ template <RING_TEMPLATE> DEVICE uint32_t memory_of(RING r) {
 }
 
 // The whole block, or the whole cluster, calls this before any other use of the ring. A consumer warp arrives
-// once at another block's `empty`, and `arriving_lanes` times at its own.
-template <RING_TEMPLATE> DEVICE void open_ring(RING r, int arriving_lanes = 1) {
+// once at another block's `empty`, and `arriving_lanes` times at its own. At `full`, one producer arrives, and
+// so does each of the `copiers`: see copies_arrive_at.
+template <RING_TEMPLATE> DEVICE void open_ring(RING r, int arriving_lanes = 1, int copiers = 0) {
     constexpr int CONSUMER_WARPS = BM / 16;
     if (threadIdx.x == 0) {
         for (; r.stage < STAGES; r.stage++) {
-            mbarrier_init(full(r), 1);
+            mbarrier_init(full(r), 1 + copiers);
             mbarrier_init(empty(r), CONSUMER_WARPS * (r.blocks - 1 + arriving_lanes));
         }
         mbarrier_publish_init();

@@ -4,7 +4,8 @@
 #include "device/ptx/cp_async.cuh"
 #include "device/ptx/tma.cuh"
 
-// Makes `barrier` also wait for this thread's cp.async copies so far. Its count of arrivals stays the same.
+// Arrives at `barrier` once this thread's cp.async copies so far have landed, so mbarrier_init must count the
+// thread. Unlike mbarrier_arrive, it does not publish the thread's ordinary stores.
 DEVICE void copies_arrive_at(uint32_t barrier) {
-    SINCE_SM90(asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory"));
+    SINCE_SM90(asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory"));
 }

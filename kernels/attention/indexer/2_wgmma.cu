@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         *(shared_memory *)(unaligned + (-shared_address(unaligned) & (BOX_ALIGNMENT - 1)));
     key_ring stages = {shared_address(memory.keys), shared_address(memory.barriers)};
     if (threadIdx.x == 0) mbarrier_init(shared_address(&memory.queries_landed), 1);
-    open_ring(stages, WARP); // every lane reads scales, so every lane arrives
+    open_ring(stages, WARP, WARP); // every lane reads or copies scales, so every lane arrives
     wait_for_earlier_kernels();
     share s = share_of_block(b, d);
     int warp = uniform_warp_number();

@@ -15,7 +15,7 @@ static __global__ void __launch_bounds__(THREADS, 1)
     constexpr int SCORER_REGISTERS = 184, SUMMER_REGISTERS = 160; // of the 3 x 168 that the block starts with
     if (threadIdx.x == 0) {
         for (int stage = 0; stage < STAGES; stage++) {
-            mbarrier_init(landed(stage), SUMMERS);
+            mbarrier_init(landed(stage), LOADERS_ARRIVALS);
             mbarrier_init(weighed(stage), WARPGROUP);
         }
         mbarrier_publish_init();

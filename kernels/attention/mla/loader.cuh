@@ -87,6 +87,9 @@ DEVICE void request_page(int stage, int first_row, const CUtensorMap *pages) {
         tma_load(address_of(stage) + box * BOX_BYTES, pages, box * BOX, first_row, landed(stage));
 }
 
+// Each summer arrives for its copies, and one lane of each warp again, for its part of the note.
+constexpr int LOADERS_ARRIVALS = SUMMERS + SUMMERS / WARP;
+
 // All summers call this, once none of them needs the stage.
 DEVICE void fill_stage(int stage, const cursor &c, sources from, const latent &p, const CUtensorMap *pages) {
     note &n = board().notes[stage];
@@ -98,11 +101,14 @@ DEVICE void fill_stage(int stage, const cursor &c, sources from, const latent &p
     if (leads) n.holds = c.holds, n.first_slot = c.slot, n.of = c.of, n.kind = c.kind;
 
     bool is_page = p.lengths && has_keys(c) && c.slot + BN <= c.end_slot && from.rows[0] != NO_KEY;
-    if (!is_page && c.holds != NOTHING) gather_rows(stage, c, from, p);
     if (is_page && leads)
         request_page(stage, from.rows[0], pages);
-    else
+    else if (lane == 0)
         mbarrier_arrive(landed(stage));
+    if (is_page || c.holds == NOTHING)
+        mbarrier_arrive(landed(stage));
+    else
+        gather_rows(stage, c, from, p);
 }
 
 // Keeps a warp's cursor for its next load, and asks for its entries, which arrive during the product.

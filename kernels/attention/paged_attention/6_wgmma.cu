@@ -38,8 +38,7 @@ struct page_maps {
 template <typename Ring, typename Request> DEVICE void send(Ring &r, int box_bytes, Request request) {
     wait_until_empty(r);
     request(memory_of(r));
-    if (box_bytes == 0) copies_arrive_at(full(r));
-    warpgroup_sync(0);
+    box_bytes ? mbarrier_arrive(full(r)) : copies_arrive_at(full(r));
     if (threadIdx.x == 0) mbarrier_arrive_expecting(full(r), box_bytes);
     advance(r);
 }
@@ -88,6 +87,7 @@ DEVICE void produce(pipeline<D> pipe, const paged_batch &b, const cutting &cuts,
             if (threadIdx.x == 0) pipe.board->jobs[wave % JOB_NOTES] = job;
             request_queries<D, BM, WARPGROUP>(b, job.tile, slots_from<BM>(stage));
         });
+        warpgroup_sync(0);
         const prefill_job &noted = pipe.board->jobs[wave % JOB_NOTES]; // which spares registers
         do { // rows that see no key still take a step, for their zeros
             key_run next = look_up(b, job.tile, run.first + BN, job.tile.of.keys);
@@ -128,8 +128,8 @@ static __global__ void __launch_bounds__(THREADS, 1)
     pipeline<D> pipe = {{first, shared_address(board->query_barriers)},
                         {first + TILE_BYTES<BM, D>, shared_address(board->tile_barriers)},
                         board};
-    open_ring(pipe.queries);
-    open_ring(pipe.tiles);
+    open_ring(pipe.queries, 1, WARPGROUP);
+    open_ring(pipe.tiles, 1, WARPGROUP);
     int warp = uniform_warp_number();
     wait_for_earlier_kernels();
     if (warp < 4) {

@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         if (maps.has_d) tma_prefetch_map(&maps.d);
     }
     if (!shape::STACKED && !p.sizes && warp < CONSUMER_WARPS) prefetch_inputs<T, BN>(p, maps);
-    open_ring(stages, IS_BF16<T> ? 1 : WARP);
+    open_ring(stages, IS_BF16<T> ? 1 : WARP, IS_BF16<T> ? 0 : WARP);
     wait_for_earlier_kernels();
 
     if (warp >= CONSUMER_WARPS) {

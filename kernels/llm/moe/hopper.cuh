@@ -139,7 +139,7 @@ DEVICE void produce_gathered(expert_ring &stages, const expert_product &p, exper
             copy_chunk_async_if<false>(i * AT_ONCE < rows, to + i * AT_ONCE * UW_BOX_BYTES,
                                        sources[i] + offset);
         copies_arrive_at(full(stages));
-        warpgroup_sync(0); // the barrier must know of every copy before its one arrival
+        __syncwarp();
         if (thread != 0) continue;
         mbarrier_arrive_expecting(full(stages), BN * UW_BOX_BYTES);
         request_weights<FORM>(stages, p, tile, k);
@@ -168,7 +168,7 @@ DEVICE void multiply_experts(const expert_product &p, Finish finish, Resume resu
     int warp = uniform_warp_number();
     if (threadIdx.x == WARP) tma_prefetch_map(&p.b);
     open_posts(posts);
-    open_ring(stages);
+    open_ring(stages, 1, GATHERED ? WARPGROUP : 0);
     wait_for_earlier_kernels();
 
     if (warp >= CONSUMER_WARPS) {

@@ -71,7 +71,7 @@ DEVICE void request_last_rows(expert_ring stages, const expert_product &p, int c
                                            source + 2 * min(column + box * BOX, p.k - 8));
         }
         copies_arrive_at(full(stages));
-        warpgroup_sync(0); // the barrier must know of every copy before its one arrival
+        __syncwarp();
         if (thread != 0) continue;
         mbarrier_arrive_expecting(full(stages), BN * UW_BOX_BYTES);
         if (depth - k >= BK)
@@ -140,7 +140,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     uint32_t memory = dynamic_shared_memory();
     expert_ring stages = {memory, memory + BARRIERS_AT};
     int warp = uniform_warp_number();
-    open_ring(stages);
+    open_ring(stages, 1, WARPGROUP);
     wait_for_earlier_kernels();
     if (warp >= CONSUMER_WARPS) {
         shrink_registers_to<PRODUCER_REGISTERS>();
