@@ -23,3 +23,11 @@ DEVICE void wgmma_tf32(float (&sums)[32][4], four_fragments a, uint64_t b) {
                            : SUMS_32(0), SUMS_32(8), SUMS_32(16), SUMS_32(24)
                            : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "l"(b)));
 }
+
+// The same for 64x64.
+DEVICE void wgmma_tf32(float (&sums)[8][4], four_fragments a, uint64_t b) {
+    ONLY_SM90(asm volatile("wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 {" NAMES_FROM_0
+                           "}, {%32, %33, %34, %35}, %36, 1, 1, 1;"
+                           : SUMS_32(0)
+                           : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "l"(b)));
+}

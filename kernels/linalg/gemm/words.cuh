@@ -36,20 +36,23 @@ DEVICE unsigned offset_of_word(bool along_k, unsigned outer, unsigned k) {
 }
 
 // Of each 8 places along K, lane 4g + t needs t and t + 4. If the odd lanes take theirs in the other order, a
-// warp's words lie in 32 banks whichever way the operand runs. This is a lane's first, from `outer` + g on.
-DEVICE uint32_t first_word(uint32_t tile, bool along_k, unsigned outer, bool odd_lanes_swap = true) {
-    unsigned lane = threadIdx.x % WARP;
-    return tile + offset_of_word(along_k, outer + lane / 4, lane % 4 + (odd_lanes_swap ? lane % 2 * 4 : 0));
+// warp's words lie in 32 banks whichever way the operand runs.
+DEVICE unsigned first_k_of_lane() { return threadIdx.x % 4 + threadIdx.x % 2 * 4; }
+
+// A lane's first word, from `outer` + g on.
+DEVICE uint32_t first_word(uint32_t tile, bool along_k, unsigned outer) {
+    return tile + offset_of_word(along_k, outer + threadIdx.x % WARP / 4, first_k_of_lane());
 }
 
 // The word whose place differs from the first's in these bits. The swizzle is an XOR, so it can be applied to
 // the difference alone, at compile time.
-DEVICE uint32_t word_beside(uint32_t first, bool along_k, unsigned outer, unsigned k) {
+template <typename Word = uint32_t>
+DEVICE Word word_beside(uint32_t first, bool along_k, unsigned outer, unsigned k) {
     unsigned offset = offset_of_word(along_k, outer, k), low = offset % BOX_ALIGNMENT;
-    return *(const uint32_t *)((const char *)__cvta_shared_to_generic(first ^ low) + (offset - low));
+    return *(const Word *)((const char *)__cvta_shared_to_generic(first ^ low) + (offset - low));
 }
 
-// A warp's stores fill whole sectors, so f32 outputs can go straight from registers, by rows or by columns.
+// A warp's stores fill whole sectors, so f32 outputs can go straight from registers.
 template <int TILES> DEVICE void write_band(const gemm<float> &g, origin band, float (&sums)[TILES][4]) {
     origin first = first_sum_of_lane(band);
     int columns = min(g.n - first.column, (int64_t)8 * TILES);
@@ -58,26 +61,26 @@ template <int TILES> DEVICE void write_band(const gemm<float> &g, origin band, f
 #pragma unroll
     for (int half = 0; half < 2 && first.row + 8 * half < g.m; half++) {
         float *d = &at(g.d, first.row + 8 * half, first.column);
-        int64_t next = g.d.column_stride;
-        if (next == 1 && (uintptr_t)d % sizeof(float2) == 0 && columns > 8 * (TILES - 1) + 1) {
+        if ((uintptr_t)d % sizeof(float2) == 0 && columns > 8 * (TILES - 1) + 1) {
 #pragma unroll
             for (int tile = 0; tile < TILES; tile++)
                 __stwb((float2 *)(d + 8 * tile), {sums[tile][2 * half], sums[tile][2 * half + 1]});
             continue;
         }
 #pragma unroll
-        for (int tile = 0; tile < TILES; tile++, d += 8 * next) {
+        for (int tile = 0; tile < TILES; tile++, d += 8) {
             if (8 * tile < columns) __stwb(d, sums[tile][2 * half]);
-            if (8 * tile + 1 < columns) __stwb(d + next, sums[tile][2 * half + 1]);
+            if (8 * tile + 1 < columns) __stwb(d + 1, sums[tile][2 * half + 1]);
         }
     }
 }
 
 // Each consumer warp calls `Rung::consume(stages, depth, g, tile)` for each tile, and Rung::READERS of its
-// lanes release each stage.
+// lanes release each stage. If `slice` is not 0, the members of the batch take that much of K each.
 template <typename Rung>
 __global__ void __launch_bounds__(Rung::THREADS, Rung::BLOCKS)
-    multiply_words(const __grid_constant__ gemm<float> g, const __grid_constant__ feeds from, int depth) {
+    multiply_words(const __grid_constant__ gemm<float> g, const __grid_constant__ feeds from, int depth,
+                   int slice) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
     constexpr int BM = Rung::BM, BN = Rung::BN, CLUSTER = Rung::CLUSTER, BAND_ROWS = 2048;
     typename Rung::Ring stages = {dynamic_shared_memory(), dynamic_shared_memory() + Rung::Ring::BYTES};
@@ -87,10 +90,12 @@ __global__ void __launch_bounds__(Rung::THREADS, Rung::BLOCKS)
         origin all = tile_in_bands(g, number % in_member, CLUSTER * BM, BN, BAND_ROWS / (CLUSTER * BM));
         return place_of({all.row + rank * BM, all.column}, g.batch, number / in_member);
     };
+    auto depth_of = [&](place tile) { return slice ? min(slice, depth - tile.outer * slice) : depth; };
     if (warp >= BM / 16 && threadIdx.x % WARP == 0) {
         place tile = tile_at(first);
-        prefetch_step<WORDS>(from.a, tile, tile.row, 0, tile.column / BN, 0, depth);
-        prefetch_step<WORDS>(from.b, tile, tile.column, rank, tile.row / BM / CLUSTER, 0, depth);
+        int k = tile.outer * slice, end = k + depth_of(tile);
+        prefetch_step<WORDS>(from.a, tile, tile.row, 0, tile.column / BN, k, end);
+        prefetch_step<WORDS>(from.b, tile, tile.column, rank, tile.row / BM / CLUSTER, k, end);
     }
     open_ring(stages, Rung::READERS);
     wait_for_earlier_kernels();
@@ -100,24 +105,30 @@ __global__ void __launch_bounds__(Rung::THREADS, Rung::BLOCKS)
         if (threadIdx.x % WARP != 0) return;
         unsigned until_mine = warp % PRODUCER_WARPS;
         duties own = {{}, {(int)rank, (1 << CLUSTER) - 1}};
-        for (unsigned number = first; number < count; number += gridDim.x / CLUSTER)
-            produce_steps<WORDS>(stages, until_mine, from, tile_at(number), 0, depth, own);
+        for (unsigned number = first; number < count; number += gridDim.x / CLUSTER) {
+            place tile = tile_at(number);
+            int k = tile.outer * slice;
+            produce_steps<WORDS>(stages, until_mine, from, tile, k, k + depth_of(tile), own);
+        }
         if constexpr (CLUSTER > 1) drain(stages);
     } else {
         grow_registers_to<Rung::REGISTERS>();
-        for (unsigned number = first; number < count; number += gridDim.x / CLUSTER)
-            Rung::consume(stages, depth, g, tile_at(number));
+        for (unsigned number = first; number < count; number += gridDim.x / CLUSTER) {
+            place tile = tile_at(number);
+            Rung::consume(stages, depth_of(tile), g, tile);
+        }
     }
 #endif
 }
 
 template <typename Rung>
-static void launch_words(const uw_job *job, const gemm<float> &g, const feeds &from, int depth) {
+static void launch_words(const uw_job *job, const gemm<float> &g, const feeds &from, int depth,
+                         int slice = 0) {
     int64_t tiles = count_blocks(g, Rung::CLUSTER * Rung::BM, Rung::BN),
             room = max(job->gpu.sms * Rung::BLOCKS / Rung::CLUSTER, 1);
     int64_t clusters = Rung::BLOCKS == 1 ? in_even_waves(tiles, room) : min(tiles, room);
     launch(
         job, multiply_words<Rung>,
         {clusters * Rung::CLUSTER, Rung::THREADS, Rung::SHARED_BYTES, Rung::CLUSTER > 1 ? Rung::CLUSTER : 0},
-        g, from, depth);
+        g, from, depth, slice);
 }

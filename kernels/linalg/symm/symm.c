@@ -1,3 +1,4 @@
+/* Uses ops: gemm */
 #include "symm.h"
 
 #include "kernels/linalg/trmm/product.h"

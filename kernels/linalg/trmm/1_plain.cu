@@ -1,11 +1,6 @@
 // Write the zeros out, and call GEMM. It multiplies by every one of them, but it has all of GEMM's tuning,
 // and in 16 bits its tensor cores.
-#include "trmm.h"
-#include "written_out.cuh"
-
-static structure structure_of(const uw_job *job) {
-    return {(uw_matrix_part)job->options[A_PART], (uw_matrix_part)job->options[B_PART]};
-}
+#include "triangles.cuh"
 
 static size_t scratch_bytes(const uw_job *job) { return bytes_for_copies(job, structure_of(job)); }
 

@@ -2,27 +2,11 @@
 // GEMM's main loop over only the stretch of K where both have something. The diagonals cross its two ends, so
 // the first and last few steps clear what lies beyond them, in registers. The longest tiles start first.
 #include "kernels/linalg/gemm/float4_tiles.cuh"
-#include "trmm.h"
-#include "written_out.cuh"
+#include "triangles.cuh"
 
 constexpr int BK = 16;
 
 template <int SIDE, int TM, int TN> constexpr int THREADS = SIDE *SIDE / (TM * TN);
-
-// The two triangles overlap most far from d's diagonal, so tiles go by diagonals, from a corner in. One
-// triangle makes whole rows or columns of tiles equally long.
-DEVICE origin longest_first(const gemm<float> &g, structure s, int side) {
-    unsigned down = ceil_div(g.m, side), across = ceil_div(g.n, side), row, column;
-    if (s.a == UW_FULL) {
-        row = blockIdx.x % down;
-        column = s.b == UW_LOWER ? blockIdx.x / down : across - 1 - blockIdx.x / down;
-    } else {
-        column = blockIdx.x % across;
-        row = s.a == UW_LOWER ? down - 1 - blockIdx.x / across : blockIdx.x / across;
-        if (s.a == s.b) row = (row + column + (s.a == UW_UPPER)) % down;
-    }
-    return {(int64_t)row * side, (int64_t)column * side};
-}
 
 // `corner` is where in its matrix the courier's last fetch began.
 template <int SIDE, typename Courier>
@@ -44,9 +28,8 @@ __global__ void __launch_bounds__(THREADS<SIDE, TM, TN>)
     trmm_skipping(const __grid_constant__ gemm<float> g, structure s) {
     __shared__ __align__(16) float a[2][BK][SIDE + PADDING], b[2][BK][SIDE + PADDING];
     origin tile = longest_first(g, s, SIDE);
-    int k = max(s.a == UW_UPPER ? tile.row : 0, s.b == UW_LOWER ? tile.column : 0);
-    int end =
-        min(s.a == UW_LOWER ? tile.row + SIDE : g.k, min(s.b == UW_UPPER ? tile.column + SIDE : g.k, g.k));
+    int2 stretch = stretch_of(s, tile, SIDE, SIDE, g.k);
+    int k = stretch.x, end = stretch.y;
     bool whole = has_whole_chunks<SIDE>(g.b, tile.column);
     int2 first = first_sum_of_thread<SIDE, TM, TN>();
     courier<true, SIDE, BK, THREADS<SIDE, TM, TN>> from_a;
@@ -87,7 +70,7 @@ static void run(const uw_job *job) {
     constexpr int LARGE = 128, SMALL = 64, ENOUGH_FOR_AN_SM = 6;
     uw_job product = as_gemm(job);
     gemm<float> g = gemm_of<float>(&product);
-    structure s = {(uw_matrix_part)job->options[A_PART], (uw_matrix_part)job->options[B_PART]};
+    structure s = structure_of(job);
     if (count_tiles(g, LARGE, LARGE) >= ENOUGH_FOR_AN_SM * job->gpu.sms)
         launch(job, trmm_skipping<LARGE, 16, 8>, {count_tiles(g, LARGE, LARGE), THREADS<LARGE, 16, 8>}, g, s);
     else

@@ -1,11 +1,12 @@
+/* Uses ops: gemm */
 #include "trmm.h"
 
 #include "product.h"
 
-extern const uw_rung uw_trmm_plain, uw_trmm_skipping;
+extern const uw_rung uw_trmm_plain, uw_trmm_skipping, uw_trmm_doubles;
 extern const uw_op_definition uw_trmm_op;
 
-static const uw_rung *const rungs[] = {&uw_trmm_plain, &uw_trmm_skipping};
+static const uw_rung *const rungs[] = {&uw_trmm_plain, &uw_trmm_skipping, &uw_trmm_doubles};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     (void)options;
@@ -13,6 +14,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
+    if (uw_applies(&uw_trmm_doubles, job) && job->gpu.fast_doubles) return &uw_trmm_doubles;
     return uw_applies(&uw_trmm_skipping, job) ? &uw_trmm_skipping : &uw_trmm_plain;
 }
 
