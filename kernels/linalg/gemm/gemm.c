@@ -117,6 +117,8 @@ static void arrange(uw_job *job, uw_tensor *views) {
         for (int t = D; t <= C; t++) job->tensors[t] = views[t];
 }
 
+enum { SMALL_TILE = 16 }; /* the side of a tile of `small_tiles` */
+
 static const uw_rung *fastest_top_rung(const uw_job *job) {
     static const uw_rung *const top[] = {
         [OVERLAPPED] = &uw_gemm_overlapped, [SPLIT_K] = &uw_gemm_split_k, [RAGGED] = &uw_gemm_ragged};
@@ -129,17 +131,23 @@ static const uw_rung *fastest_top_rung(const uw_job *job) {
     return top[best];
 }
 
-/* The rungs that round have large tiles, and cutting into parts is two more launches for each member, which a
- * small or thin product does not repay. A short sum would also show the error of the parts. */
+/* Cutting into parts is two more launches for each member, which a small or thin product does not repay. A
+ * short sum would also show the error of the parts. */
+static bool is_worth_cutting(const uw_job *job) {
+    enum { SHORTEST = 128, TILE = 128 };
+    const double FEWEST_PRODUCTS = 0x1.8p30;
+    double m = (double)length_of(&job->tensors[D], -2), n = (double)length_of(&job->tensors[D], -1),
+           k = (double)length_of(&job->tensors[A], -1);
+    /* It is twice as fast as `doubles`, but only that rung can spread a few tiles over all the SMs. */
+    bool fills_half = 2 * ceil(m / TILE) * ceil(n / TILE) >= job->gpu.sms;
+    return m > SHORTEST && n > SHORTEST && k >= SHORTEST && m * n * k >= FEWEST_PRODUCTS && fills_half;
+}
+
 static bool is_worth_rounding(const uw_job *job) {
-    enum { SHORTEST = 128 };
-    const double FEWEST_FOR_TF32 = 0x1p27, FEWEST_FOR_PARTS = 0x1.8p30;
-    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1),
-            k = length_of(&job->tensors[A], -1);
-    if (m < SHORTEST || n < SHORTEST || k < SHORTEST) return false;
-    if ((int)job->options[PRECISION] == UW_PRECISION_TF32)
-        return (double)uw_count(&job->tensors[D]) * (double)k >= FEWEST_FOR_TF32;
-    return m > SHORTEST && n > SHORTEST && (double)m * (double)n * (double)k >= FEWEST_FOR_PARTS;
+    const double FEWEST_PRODUCTS = 0x1p25;
+    const uw_tensor *d = &job->tensors[D];
+    return length_of(d, -2) * length_of(d, -1) > SMALL_TILE * SMALL_TILE &&
+           (double)uw_count(d) * (double)length_of(&job->tensors[A], -1) >= FEWEST_PRODUCTS;
 }
 
 /* The split precision promises an error that does not grow with K, as that of a sum in f32 does. */
@@ -151,7 +159,7 @@ static bool needs_wide_sums(const uw_job *job) {
 /* A small tile moves four times the bytes of a large one for each product, which is repaid while the large
  * ones would leave most SMs idle, or most of themselves empty. */
 static bool has_few_outputs(const uw_job *job) {
-    enum { SIDE = 16, TILES_PER_SM = 4 };
+    enum { SIDE = SMALL_TILE, TILES_PER_SM = 4 };
     int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1);
     if (m <= SIDE && n <= SIDE) return true;
     int64_t members = uw_count(&job->tensors[D]) / (m * n);
@@ -159,14 +167,25 @@ static bool has_few_outputs(const uw_job *job) {
            (int64_t)TILES_PER_SM * job->gpu.sms;
 }
 
+/* With a long K, `doubles` fills the SMs by slicing it. That repays a second kernel, unless its tiles of 64
+ * would be mostly empty while the small ones fill the SMs too. */
+static bool is_worth_slicing(const uw_job *job) {
+    enum { LONG_SUM = 1536 };
+    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1);
+    bool is_thin = (m <= SMALL_TILE || n <= SMALL_TILE) && m + n > (int64_t)SMALL_TILE * job->gpu.sms / 2;
+    return job->tensors[D].rank == 2 && length_of(&job->tensors[A], -1) >= LONG_SUM && !is_thin;
+}
+
 static const uw_rung *choose(const uw_job *job) {
     static const uw_rung *const best_first[] = {&uw_gemm_mma, &uw_gemm_wmma, &uw_gemm_warp_tiles};
-    const uw_rung *rounding = uw_applies(&uw_gemm_tf32, job) ? &uw_gemm_tf32 : &uw_gemm_high_and_low;
-    if (uw_applies(rounding, job) && is_worth_rounding(job)) return rounding;
-    if (uw_applies(&uw_gemm_doubles, job) && needs_wide_sums(job)) return &uw_gemm_doubles;
+    bool has_doubles = uw_applies(&uw_gemm_doubles, job);
+    if (uw_applies(&uw_gemm_tf32, job) && is_worth_rounding(job)) return &uw_gemm_tf32;
+    if (uw_applies(&uw_gemm_high_and_low, job) && is_worth_cutting(job)) return &uw_gemm_high_and_low;
+    if (has_doubles && (needs_wide_sums(job) || (job->gpu.fast_doubles && is_worth_slicing(job))))
+        return &uw_gemm_doubles;
     if (uw_applies(&uw_gemm_small_tiles, job) && has_few_outputs(job)) return &uw_gemm_small_tiles;
     if (uw_applies(&uw_gemm_overlapped, job)) return fastest_top_rung(job);
-    if (uw_applies(&uw_gemm_doubles, job) && job->gpu.fast_doubles) return &uw_gemm_doubles;
+    if (has_doubles && job->gpu.fast_doubles) return &uw_gemm_doubles;
     for (int i = 0; i < UW_LENGTH(best_first); i++)
         if (uw_applies(best_first[i], job)) return best_first[i];
     return &uw_gemm_half2;

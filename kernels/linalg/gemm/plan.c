@@ -260,7 +260,9 @@ gemm_plan uw_gemm_plan(const uw_job *job, top_rung rung) {
         gemm_plan plan;
     } known[SLOTS][RUNGS];
     sizes s = sizes_of(job);
-    unsigned slot = (uint64_t)(s.a.outer + 3 * s.b.outer + 7 * s.steps) % SLOTS;
+    /* A call that packs asks both before and after. */
+    unsigned slot =
+        (uint64_t)(s.a.outer + 3 * s.b.outer + 7 * s.steps + s.a.is_packed + s.b.is_packed) % SLOTS;
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are what is wanted */
     if (memcmp(&known[slot][rung].asked, &s, sizeof s) != 0) {
         known[slot][rung].asked = s;
