@@ -11,7 +11,7 @@ constexpr int BM = 128;
 
 // A lane holds two rows of the transpose, and may take any two. These are neighbours in d, and also in a `b`
 // that does not run along K, where the loads of half a warp then lie in 32 banks.
-DEVICE unsigned first_of_pair() {
+[[maybe_unused]] DEVICE unsigned first_of_pair() {
     unsigned warp = threadIdx.x / WARP, group = threadIdx.x % WARP / 4;
     return warp / 2 * WORDS + warp % 2 * 8 + group / 4 * 4 + group / 2 % 2 * 16 + group % 2 * 2;
 }

@@ -13,7 +13,7 @@ template <typename Words> DEVICE auto only_within(uw_matrix_part part, int ahead
     };
 }
 
-DEVICE uw_matrix_part transposed(uw_matrix_part part) {
+[[maybe_unused]] DEVICE uw_matrix_part transposed(uw_matrix_part part) {
     return part == UW_FULL ? UW_FULL : part == UW_LOWER ? UW_UPPER : UW_LOWER;
 }
 
