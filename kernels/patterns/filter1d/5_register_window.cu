@@ -4,6 +4,7 @@
 //
 // A long filter goes by in pieces. If the outputs are too few to fill the GPU, several warps take the same
 // ones, and each does a slice of every piece.
+#include "device/ptx/load_if.cuh"
 #include "device/reduce.cuh"
 #include "window.cuh"
 
@@ -62,9 +63,18 @@ DEVICE void add_groups(quad (&sums)[QUADS], const quad *inputs, const quad *weig
         add_group(sums, inputs + full_end, weights[full_end], seen_from(s, full_end * QUAD));
 }
 
+DEVICE bool block_finds_nan(const float *y, int count, int me, int threads) {
+    bool found = false;
+#pragma unroll
+    for (int i = 0; i < QUADS * QUAD; i++)
+        found |= isnan(load_if(me + i * threads < count, y + me + i * threads));
+    return __syncthreads_or(found);
+}
+
 // The block is blockDim.x owners of outputs by blockDim.y slices of taps.
 __global__ void __launch_bounds__(MOST_WARPS *WARP, blocks_that_fit(MOST_WARPS *WARP, BLOCKS_PER_SM))
-    filter1d_register_window(const __grid_constant__ filtering f, unsigned tiles_per_signal, int piece) {
+    filter1d_register_window(const __grid_constant__ filtering f, unsigned tiles_per_signal, int piece,
+                             bool only_nans) {
     extern __shared__ quad shared[];
     quad *weights = shared, *tile = shared + piece;
     int threads = blockDim.x * blockDim.y, me = threadIdx.y * blockDim.x + threadIdx.x;
@@ -73,6 +83,8 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, blocks_that_fit(MOST_WARPS *
     int64_t column = (int64_t)(blockIdx.x % tiles_per_signal) * tile_quads * QUAD;
     slots all = slots_of(f.across);
     wait_for_earlier_kernels();
+    int outputs = min((int64_t)tile_quads * QUAD, f.across.length - column);
+    if (only_nans && !block_finds_nan(f.y + signal + column, outputs, me, threads)) return;
 
     quad sums[QUADS] = {};
     for (int slot = 0; slot < all.end; slot += PIECE * QUAD) {
@@ -113,7 +125,7 @@ static int slices_of(const uw_job *job, const filtering &f) {
         min((int64_t)f.across.taps / LEAST_TAPS, job->gpu.sms * ENOUGH_WARPS_PER_SM / warps), MOST_WARPS);
 }
 
-static void run(const uw_job *job) {
+static void launch_tiles(const uw_job *job, bool only_nans) {
     filtering f = filtering_of(job);
     unsigned slices = slices_of(job, f);
     unsigned owners =
@@ -122,8 +134,11 @@ static void run(const uw_job *job) {
     int64_t tiles_per_signal = ceil_div(f.across.length, owners * QUADS * QUAD);
     size_t bytes = (2 * piece + owners * slices * QUADS) * sizeof(quad);
     launch(job, filter1d_register_window, {f.images * tiles_per_signal, {owners, slices}, bytes}, f,
-           tiles_per_signal, piece);
+           tiles_per_signal, piece, only_nans);
 }
+
+static void run(const uw_job *job) { launch_tiles(job, false); }
+void uw_filter1d_replace_nans(const uw_job *job) { launch_tiles(job, true); }
 
 RUNG(filter1d_register_window) = {
     .name = "register_window",

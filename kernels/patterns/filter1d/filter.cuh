@@ -31,6 +31,9 @@ static inline filtering filtering_of(const uw_job *job) {
         extent_of(job, 0),   extent_of(job, 1),   (uw_border)job->options[BORDER]};
 }
 
+// Sums directly each tile of y that holds a NaN.
+void uw_filter1d_replace_nans(const uw_job *job);
+
 // The index whose value stands at `i`, or a negative one for a zero. No output depends on what lies beyond
 // one reflection, but the last tile may ask for it.
 DEVICE int64_t source_of(int64_t i, int64_t length, uw_border border) {

@@ -1,17 +1,29 @@
 #include "descriptor.h"
 
 extern const uw_rung uw_filter1d_naive, uw_filter1d_constant, uw_filter1d_halo_tiles, uw_filter1d_cached_halo,
-    uw_filter1d_register_window;
+    uw_filter1d_register_window, uw_filter1d_fft;
 extern const uw_op_definition uw_filter1d_op;
 
-static const uw_rung *const rungs[] = {&uw_filter1d_naive, &uw_filter1d_constant, &uw_filter1d_halo_tiles,
-                                       &uw_filter1d_cached_halo, &uw_filter1d_register_window};
+static const uw_rung *const rungs[] = {&uw_filter1d_naive,           &uw_filter1d_constant,
+                                       &uw_filter1d_halo_tiles,      &uw_filter1d_cached_halo,
+                                       &uw_filter1d_register_window, &uw_filter1d_fft};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_filter(&uw_filter1d_op.about, tensors, options, 1);
 }
 
+/* Transforms take as long as a few hundred taps, for whole segments, and several microseconds to start. */
+static bool suits_fft(const uw_job *job) {
+    enum { TAPS_OF_EQUAL_COST = 256, SEGMENT = 4096, PRODUCTS_PER_SM_IN_START = 3 << 20 };
+    int64_t length = job->tensors[X].shape[2], signals = job->tensors[X].shape[0];
+    int64_t taps = uw_count(&job->tensors[WEIGHTS]);
+    double saved = (double)signals * ((double)length * (double)taps -
+                                      (double)(length + SEGMENT / 2 + taps) * TAPS_OF_EQUAL_COST);
+    return job->gpu.fast_doubles && saved > (double)job->gpu.sms * PRODUCTS_PER_SM_IN_START;
+}
+
 static const uw_rung *choose(const uw_job *job) {
+    if (uw_applies(&uw_filter1d_fft, job) && suits_fft(job)) return &uw_filter1d_fft;
     /* A tile serves one row, so short rows leave most of it idle. */
     enum { SHORT = 32 };
     const uw_tensor *x = &job->tensors[X];

@@ -2,6 +2,14 @@
 
 static void describe(problem *p) { describe_filter(p, 1); }
 
+/* Outputs must keep their accuracy beside far larger ones, and be zero where all their inputs are. */
+static void plant(problem *p) {
+    plant_specials(p);
+    const uw_tensor *x = &p->tensors[X];
+    if (has_flavour(p, "loud")) plant_values(p, X, uw_count(x) / 2, 1, 1e30F);
+    if (has_flavour(p, "silent")) plant_values(p, X, 0, x->shape[x->rank - 1] / 2, 0);
+}
+
 static const case_line cases[] = {
     {"0x3", "border=*"},
     {"0x5x3"},
@@ -18,6 +26,9 @@ static const case_line cases[] = {
     {"800x301", "border=*"},
     {"390x2047..2049"},
     {"100x8200", "border=replicate"},
+    {"3x4500x700", "border=reflect", .flavour = "special"},
+    {"4000x200", .flavour = "loud"},
+    {"4000x200", .flavour = "silent"},
     {"65535..65536x9x4", "border=*", .tier = LARGE},
     {"3x1000003x31", "border=*", .tier = LARGE},
     {"4000x3000x1100", "border=reflect", .tier = LARGE},
@@ -37,7 +48,7 @@ const spec filter1d_spec = {
     .gpu_shape = "67108864x15",
     .simulator_shape = "24576x15",
     .describe = describe,
-    .plant = plant_specials,
+    .plant = plant,
     .expect = expect_filtered,
     .cost = cost_of_filter,
     .cases = cases,
