@@ -97,13 +97,15 @@ DEVICE row_factors raise_old_peaks(running_softmax &rows, const float (&scores)[
 
 // Online softmax that bets on the old peaks. Any shift gives the same result so long as nothing overflows, so
 // most tiles need no maximum, no shuffles and no rescaled outputs. A warp that loses the bet raises its
-// peaks, waits for any product that is adding to the outputs, and weighs the tile again.
+// peaks, shrinks its outputs and weighs the tile again. Before that, `finish_products` waits for any that are
+// adding to the outputs. Every warp calls it, since a warpgroup must reach each wgmma instruction together.
 //
 // A row's largest weight is then not 1, and is rounded. If it may outweigh all before it, the `rounding` is
 // noted for the denominator too, where it cancels.
-template <typename T, bool FOLDED, int TILES, int OUTPUT_TILES>
+template <typename T, bool FOLDED, int TILES, int OUTPUT_TILES, typename Finish>
 DEVICE void bet_on_peaks(four_fragments (&weights)[TILES / 2], running_softmax &rows,
-                         const float (&scores)[TILES][4], float (&outputs)[OUTPUT_TILES][4], float scale) {
+                         const float (&scores)[TILES][4], float (&outputs)[OUTPUT_TILES][4], float scale,
+                         Finish finish_products) {
     constexpr float HEAVIEST = 0x1p15f; // f16 holds it, and so each weight of such a sum
     float sums[2];
     auto weigh = [&] {
@@ -113,19 +115,24 @@ DEVICE void bet_on_peaks(four_fragments (&weights)[TILES / 2], running_softmax &
         for (int step = 0; step < TILES / 2; step++) weights[step] = as_operand<T>(exponentials, step);
         wgmma_operands(weights);
     };
-    weigh();
-    if (__any_sync(ALL_LANES, sums[0] > rows.heavy[0] || sums[1] > rows.heavy[1])) {
-        if (__any_sync(ALL_LANES, sums[0] > HEAVIEST || sums[1] > HEAVIEST)) {
-            row_factors shrink = raise_old_peaks<FOLDED>(rows, scores, scale);
-            wgmma_wait<0>();
-            wgmma_results(outputs), scale_rows(outputs, shrink);
-            weigh();
-        }
+    auto note_rounding = [&] {
 #pragma unroll
         for (int row = 0; row < 2; row++) {
             rows.rounding[row] += rounded_sum<T>(weights, row) - sums[row];
             rows.heavy[row] = fminf(row_total(rows.sum[row] + sums[row]), HEAVIEST);
         }
+    };
+    weigh();
+    bool has_lost = false;
+    if (__any_sync(ALL_LANES, sums[0] > rows.heavy[0] || sums[1] > rows.heavy[1])) {
+        has_lost = __any_sync(ALL_LANES, sums[0] > HEAVIEST || sums[1] > HEAVIEST);
+        if (!has_lost) note_rounding();
+    }
+    finish_products();
+    if (has_lost) {
+        scale_rows(outputs, raise_old_peaks<FOLDED>(rows, scores, scale));
+        weigh();
+        note_rounding();
     }
     rows.sum[0] += sums[0], rows.sum[1] += sums[1];
 }
@@ -141,7 +148,7 @@ DEVICE void weigh_scores(four_fragments (&weights)[TILES / 2], running_softmax &
         raise_peaks<FOLDED>(rows = {}, scores, scale);
     else if (!FOLDED)
         scale_rows(outputs, raise_old_peaks<FOLDED>(rows, scores, scale));
-    bet_on_peaks<T, FOLDED>(weights, rows, scores, outputs, scale);
+    bet_on_peaks<T, FOLDED>(weights, rows, scores, outputs, scale, [] {});
 }
 
 // Sends a warp's 16 rows of outputs, of which the first goes to `corner`. A fence is slow, so it fills as
