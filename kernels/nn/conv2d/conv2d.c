@@ -2,16 +2,17 @@
 
 #include "planes.h"
 #include "shapes.h"
+#include "winograd.h"
 
 #include <inttypes.h>
 
 extern const uw_rung uw_conv2d_direct, uw_conv2d_strips, uw_conv2d_unrolled, uw_conv2d_implicit,
-    uw_conv2d_mma, uw_conv2d_tma, uw_conv2d_halo, uw_conv2d_folded, uw_conv2d_planes;
+    uw_conv2d_mma, uw_conv2d_tma, uw_conv2d_halo, uw_conv2d_folded, uw_conv2d_planes, uw_conv2d_winograd;
 extern const uw_op_definition uw_conv2d_op;
 
-static const uw_rung *const rungs[] = {&uw_conv2d_direct,   &uw_conv2d_strips, &uw_conv2d_unrolled,
-                                       &uw_conv2d_implicit, &uw_conv2d_mma,    &uw_conv2d_tma,
-                                       &uw_conv2d_halo,     &uw_conv2d_folded, &uw_conv2d_planes};
+static const uw_rung *const rungs[] = {
+    &uw_conv2d_direct, &uw_conv2d_strips, &uw_conv2d_unrolled, &uw_conv2d_implicit, &uw_conv2d_mma,
+    &uw_conv2d_tma,    &uw_conv2d_halo,   &uw_conv2d_folded,   &uw_conv2d_planes,   &uw_conv2d_winograd};
 
 uw_status uw_conv2d_output(const uw_tensor *x, const uw_tensor *weight, const double *options, uw_tensor *y) {
     if (weight->rank != 4)
@@ -58,6 +59,8 @@ static const uw_rung *choose(const uw_job *job) {
     convolution c = forward_of(job);
     if (uw_applies(&uw_conv2d_planes, job) && uw_suits_planes(&job->gpu, &c)) return &uw_conv2d_planes;
     if (uw_suits_strips(&c)) return &uw_conv2d_strips;
+    if (uw_applies(&uw_conv2d_winograd, job) && uw_suits_winograd(&job->gpu, &c, uw_winograd_for_outputs(&c)))
+        return &uw_conv2d_winograd;
     if (uw_suits_folding(&c) && uw_applies(&uw_conv2d_folded, job)) return &uw_conv2d_folded;
     if (uw_suits_tma(&c) && uw_applies(&uw_conv2d_tma, job))
         return uw_suits_halo(&job->gpu, &c) ? &uw_conv2d_halo : &uw_conv2d_tma;

@@ -28,6 +28,8 @@ typedef struct {
 /* From tensors whose channels have been moved to the last axis. Any but `out` may be absent. */
 convolution uw_convolution_of(const uw_job *job, int out, int in, int weight, int bias);
 
+static inline int64_t pieces_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
+
 static inline int64_t pixels_of(const uw_tensor *images) {
     return images->shape[IMAGE] * images->shape[ROW] * images->shape[COLUMN];
 }
@@ -62,7 +64,8 @@ typedef struct {
     void (*launch)(const uw_job *job, const convolution *c);
 } method;
 
-extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo, uw_by_folding;
+extern const method uw_by_strips, uw_by_cuda_cores, uw_by_mma, uw_by_tma, uw_by_halo, uw_by_folding,
+    uw_by_winograd;
 
 /* TMA's method, for a few convolutions in one launch. They have the same number of filters and the same bias,
  * and their weights are in rows already. */
@@ -72,7 +75,7 @@ void uw_convolve_by_tma(const uw_job *job, const convolution *c, int count);
 /* The shared memory that rungs with those methods must ask for. */
 enum { CONV2D_MMA_SHARED_BYTES = 79 * 1024, CONV2D_TMA_SHARED_BYTES = 224 * 1024 + 256 };
 
-/* For images of a chunk of channels or fewer: see 8_folded.cu. `uw_folded` describes copies of x and the
+/* For images of a chunk of channels or fewer: see 08_folded.cu. `uw_folded` describes copies of x and the
  * weight at the start of `memory`, and `uw_fold_images` makes the copy of x. */
 enum { FOLDED_CHANNELS = 8 };
 convolution uw_folded(const convolution *c, void *memory, size_t *bytes);
@@ -94,6 +97,7 @@ bool uw_suits_halo(const uw_gpu *gpu, const convolution *c);
 #pragma weak uw_by_tma
 #pragma weak uw_by_halo
 #pragma weak uw_by_folding
+#pragma weak uw_by_winograd
 #pragma weak uw_convolve_by_tma
 #pragma weak uw_folded
 #pragma weak uw_fold_images

@@ -1,4 +1,4 @@
-/* The sizes of the rungs that keep a whole image in shared memory: see 9_planes.cu. */
+/* The sizes of the rungs that keep a whole image in shared memory: see 09_planes.cu. */
 #pragma once
 
 #include "convolution.h"

@@ -100,8 +100,6 @@ product uw_weight_product(const convolution *c, const uw_tensor *part) {
                      .groups = c->out.shape[GROUP], .sums_pixels = true};
 }
 
-static int64_t pieces_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
-
 void uw_cut_into_parts(product *p, const uw_gpu *gpu, int64_t count) {
     enum { TILE = 128, BLOCKS_PER_SM = 2, LONGEST_STEP = 64, SHORTEST_PART = 128 };
     int64_t tiles = p->groups * pieces_of(p->a.outer.length, TILE) * pieces_of(p->b.outer.length, TILE);

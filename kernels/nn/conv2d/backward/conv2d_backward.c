@@ -7,9 +7,10 @@
 
 extern const uw_op_definition uw_conv2d_backward_op;
 
-static const uw_rung *const rungs[] = {&uw_conv2d_backward_strips, &uw_conv2d_backward_implicit,
-                                       &uw_conv2d_backward_mma,    &uw_conv2d_backward_tma,
-                                       &uw_conv2d_backward_folded, &uw_conv2d_backward_planes};
+static const uw_rung *const rungs[] = {&uw_conv2d_backward_strips,  &uw_conv2d_backward_implicit,
+                                       &uw_conv2d_backward_mma,     &uw_conv2d_backward_tma,
+                                       &uw_conv2d_backward_folded,  &uw_conv2d_backward_planes,
+                                       &uw_conv2d_backward_winograd};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_op *op = &uw_conv2d_backward_op.about;
@@ -39,6 +40,8 @@ static const uw_rung *choose(const uw_job *job) {
     if (uw_applies(&uw_conv2d_backward_planes, job) && uw_suits_planes(&job->gpu, &c))
         return &uw_conv2d_backward_planes;
     if (uw_suits_strips(&c)) return &uw_conv2d_backward_strips;
+    if (uw_applies(&uw_conv2d_backward_winograd, job) && uw_gradients_suit_winograd(job))
+        return &uw_conv2d_backward_winograd;
     if (uw_suits_folding(&c) && uw_applies(&uw_conv2d_backward_folded, job))
         return &uw_conv2d_backward_folded;
     if (uw_suits_tma(&c) && uw_applies(&uw_conv2d_backward_tma, job)) return &uw_conv2d_backward_tma;

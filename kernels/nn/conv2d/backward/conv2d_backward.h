@@ -11,11 +11,14 @@ extern "C" {
 enum { DX, DWEIGHT, DBIAS, DY, X, WEIGHT };
 
 extern const uw_rung uw_conv2d_backward_strips, uw_conv2d_backward_implicit, uw_conv2d_backward_mma,
-    uw_conv2d_backward_tma, uw_conv2d_backward_folded, uw_conv2d_backward_planes;
+    uw_conv2d_backward_tma, uw_conv2d_backward_folded, uw_conv2d_backward_planes, uw_conv2d_backward_winograd;
 
 /* The forward pass, with a gradient in place of x, or of the weight. */
 convolution uw_problem_of_dx(const uw_job *job);
 convolution uw_problem_of_dweight(const uw_job *job);
+
+/* Whether Winograd's method is the faster for each gradient that is wanted. */
+bool uw_gradients_suit_winograd(const uw_job *job);
 
 /* One way to compute the gradients of the weight and the bias, which are `c->weight` and `c->bias`; `c->out`
  * is dy. The bias may be absent. Each cuts the pixels into parts, and adds up the parts in a fixed order. */
@@ -25,7 +28,7 @@ typedef struct {
 } weight_method;
 
 extern const weight_method uw_weights_by_threads, uw_weights_by_cuda_cores, uw_weights_by_mma,
-    uw_weights_by_tma, uw_weights_by_folding, uw_weights_by_planes;
+    uw_weights_by_tma, uw_weights_by_folding, uw_weights_by_planes, uw_weights_by_winograd;
 
 /* The gradient of the bias alone, which reads only dy. */
 extern const weight_method uw_bias_by_threads;

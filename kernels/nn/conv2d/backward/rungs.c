@@ -3,6 +3,7 @@
 #include "conv2d_backward.h"
 
 #include "../planes.h"
+#include "../winograd.h"
 #include "core/op.h"
 
 convolution uw_problem_of_dx(const uw_job *job) { return uw_convolution_of(job, DY, DX, WEIGHT, DBIAS); }
@@ -25,6 +26,8 @@ static pairing pairing_of(const uw_rung *rung) {
         return (pairing){&uw_by_mma, &uw_weights_by_folding, uw_by_folding.objection};
     if (rung == &uw_conv2d_backward_planes)
         return (pairing){&uw_by_planes, &uw_weights_by_planes, uw_objection_to_weights_by_planes};
+    if (rung == &uw_conv2d_backward_winograd)
+        return (pairing){&uw_by_winograd, &uw_weights_by_winograd, uw_objection_to_weights_by_winograd};
     return (pairing){&uw_by_strips, &uw_weights_by_threads, NULL};
 }
 
@@ -133,9 +136,24 @@ static const char *tma_objection(const uw_job *job) { return objection_of(job, &
 static const char *folding_objection(const uw_job *job) {
     return objection_of(job, &uw_conv2d_backward_folded);
 }
-static const char *planes_objection(const uw_job *job) {
+static const char *unstrided_objection(const uw_job *job, const uw_rung *rung) {
     bool is_strided = job->options[STRIDE_H] != 1 || job->options[STRIDE_W] != 1;
-    return is_strided ? "it takes no stride" : objection_of(job, &uw_conv2d_backward_planes);
+    return is_strided ? "it takes no stride" : objection_of(job, rung);
+}
+static const char *planes_objection(const uw_job *job) {
+    return unstrided_objection(job, &uw_conv2d_backward_planes);
+}
+static const char *winograd_objection(const uw_job *job) {
+    return unstrided_objection(job, &uw_conv2d_backward_winograd);
+}
+
+bool uw_gradients_suit_winograd(const uw_job *job) {
+    const uw_gpu *gpu = &job->gpu;
+    convolution of_x = turned_problem(job), of_weight = uw_problem_of_dweight(job);
+    if (uw_has_elements(&job->tensors[DX]) && !uw_suits_winograd(gpu, &of_x, uw_winograd_for_outputs(&of_x)))
+        return false;
+    return !uw_has_elements(&job->tensors[DWEIGHT]) ||
+           uw_suits_winograd(gpu, &of_weight, uw_winograd_for_weights(gpu, &of_weight));
 }
 
 const uw_rung uw_conv2d_backward_strips = {
@@ -194,6 +212,16 @@ const uw_rung uw_conv2d_backward_planes = {
     .architectures = UW_ANY_GPU,
     .shared_bytes = PLANES_SHARED_BYTES,
     .objection = planes_objection,
+    .scratch_bytes = scratch_bytes,
+    .launch = {[UW_F32] = launch},
+};
+
+const uw_rung uw_conv2d_backward_winograd = {
+    .name = "winograd",
+    .idea = "Winograd's transforms for dx, and their transposes for the weight",
+    .architectures = UW_SINCE_SM80,
+    .shared_bytes = WINOGRAD_SHARED_BYTES,
+    .objection = winograd_objection,
     .scratch_bytes = scratch_bytes,
     .launch = {[UW_F32] = launch},
 };
