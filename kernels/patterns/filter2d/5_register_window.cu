@@ -7,16 +7,19 @@
 // pieces.
 #include "patches.cuh"
 
-constexpr int ROWS = 8, WARPS = 4, BLOCKS_PER_SM = 4;
+constexpr int ROWS = 8, WARPS = 4, BLOCKS_PER_SM = 3;
 constexpr int HEIGHT = WARPS * ROWS;
 constexpr int PIECE_ROWS = 32, PIECE_GROUPS = 8;
 constexpr int PITCH = WARP + PIECE_GROUPS; // quads in a row of the tile
 static_assert(PIECE_GROUPS * QUAD <= WARP, "a warp fetches a row of weights at once");
 
+// The registers lie in two banks, even and odd, and a multiply-add stalls if its pixel and its sum share one.
+// Each tap moves the pixels along by one register, so even and odd slots have separate sums.
+//
 // Registers cannot be indexed at run time. So the window is a ring of rows, and the loop is unrolled by one
 // turn.
 template <bool FULL>
-DEVICE void add_columns(quad (&sums)[ROWS], const quad *pixels, const quad *weights, int filter_rows,
+DEVICE void add_columns(quad (&sums)[2][ROWS], const quad *pixels, const quad *weights, int filter_rows,
                         slots s) {
     quad low[ROWS], high[ROWS];
 #pragma unroll
@@ -36,7 +39,7 @@ DEVICE void add_columns(quad (&sums)[ROWS], const quad *pixels, const quad *weig
                 if (!FULL && !holds_tap(s, slot)) continue;
 #pragma unroll
                 for (int row = 0; row < ROWS; row++)
-                    add_tap(sums[row], group.at[slot], slot, low[(turn + row) % ROWS],
+                    add_tap(sums[slot % 2][row], group.at[slot], slot, low[(turn + row) % ROWS],
                             high[(turn + row) % ROWS]);
             }
             if (turn + 1 == filter_rows) return;
@@ -52,7 +55,7 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOC
     slots all = slots_of(f.across);
     wait_for_earlier_kernels();
 
-    quad sums[ROWS] = {};
+    quad sums[2][ROWS] = {};
     for (int top = 0; top < f.down.taps; top += PIECE_ROWS) {
         for (int left = 0; left < all.end; left += PIECE_GROUPS * QUAD) {
             slots s = seen_from(all, left);
@@ -77,7 +80,10 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, BLOC
         }
     }
 
-    store_patch(f, at, sums);
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+        for (int i = 0; i < QUAD; i++) sums[0][row].at[i] += sums[1][row].at[i];
+    store_patch(f, at, sums[0]);
 }
 
 static void run(const uw_job *job) {
