@@ -1,17 +1,28 @@
 // Only a point's own thread reads the planes behind and in front of it, so those belong in registers. The
 // other four neighbours are lines that the block has just loaded, so the L1 cache can stand in for shared
-// memory. With no barrier left, a thread starts all of its loads at once. It owns a few planes of WIDTH
-// columns: a chunk if the rows allow, or one.
+// memory. With no barrier left, a thread starts all of its loads at once. It owns a few planes of a patch:
+// a chunk of one row if the rows allow, or else one column of a few rows.
 #include "device/columns.cuh"
+#include "device/ptx/load_if.cuh"
 #include "stencil.cuh"
 
-constexpr int PLANES = 8, ROWS = 4;
-
-template <int WIDTH> constexpr box OUTPUTS = {PLANES, ROWS, WARP *WIDTH};
+constexpr int THREADS = 128;
 
 template <int WIDTH> DEVICE floats<float> load(const float *from) {
     return unpack<float>(load_step<float, WIDTH>(from));
 }
+
+// The neighbours that exist, from -1 to `count`, of a thread's `count` points along one axis.
+struct reach {
+    int first, last;
+};
+
+DEVICE reach reach_of(int64_t start, int count, int64_t length) {
+    return {start > 0 ? -1 : 0, (int)min(length - 1 - start, (int64_t)count)};
+}
+
+DEVICE int nearest(reach r, int i) { return i < 0 ? r.first : i > 0 ? min(i, r.last) : 0; }
+DEVICE bool is_inner(reach r, int i) { return (i > 0 || r.first < 0) && i < r.last; }
 
 #if __CUDA_ARCH__ == 800
 constexpr int BLOCKS_PER_SM = 4; // left to itself, ptxas spills there to fit more
@@ -19,49 +30,61 @@ constexpr int BLOCKS_PER_SM = 4; // left to itself, ptxas spills there to fit mo
 constexpr int BLOCKS_PER_SM = 0; // its own choice
 #endif
 
-template <int WIDTH>
-__global__ void __launch_bounds__(ROWS *WARP, BLOCKS_PER_SM) stencil_registers(const sweep s) {
-    point p = corner_of_block(s, OUTPUTS<WIDTH>);
-    p.row += threadIdx.y;
-    p.column += threadIdx.x * WIDTH;
+template <int PLANES, int ROWS, int WIDTH>
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) stencil_registers(const sweep s, box outputs) {
+    point p = corner_of_block(s, outputs);
+    p = {p.plane + threadIdx.z * PLANES, p.row + threadIdx.y * ROWS, p.column + threadIdx.x * WIDTH};
     wait_for_earlier_kernels();
     if (!is_within(s, p)) return;
 
-    // A neighbour that does not exist is never used, so the point itself is loaded in its place.
+    // A neighbour that does not exist is never used, so the nearest point is loaded in its place.
+    reach deep = reach_of(p.plane, PLANES, s.planes), down = reach_of(p.row, ROWS, s.rows),
+          across = reach_of(p.column, WIDTH, s.columns);
+    int64_t plane = s.rows * s.columns;
     const float *x = s.x + offset_of(s, p);
-    float *y = s.y + offset_of(s, p);
-    int64_t plane = s.rows * s.columns, down = is_inner(p.row, s.rows) ? s.columns : 0;
-    int left = p.column > 0 ? -1 : 0, right = p.column + WIDTH < s.columns ? WIDTH : 0;
-    int last = min(s.planes - 1 - p.plane, (int64_t)PLANES), first = p.plane > 0 ? -1 : 0;
+    auto at = [&](int i, int j) { return x + nearest(deep, i) * plane + nearest(down, j) * s.columns; };
     star weights = weights_of(s);
 
-    floats<float> line[PLANES + 2], results[PLANES];
+    floats<float> own[PLANES + 2][ROWS], results[PLANES][ROWS];
 #pragma unroll
-    for (int i = -1; i <= PLANES; i++) line[i + 1] = load<WIDTH>(x + max(min(i, last), first) * plane);
+    for (int i = -1; i <= PLANES; i++)
 #pragma unroll
-    for (int i = 0; i < PLANES; i++) {
-        const float *at = x + min(i, last) * plane, *here = line[i + 1].at;
-        floats<float> above = load<WIDTH>(at - down), below = load<WIDTH>(at + down);
-        float before = at[left], after = at[right];
+        for (int j = 0; j < ROWS; j++) own[i + 1][j] = load<WIDTH>(at(i, j));
+#pragma unroll
+    for (int n = 0; n < PLANES * ROWS; n++) {
+        int i = n / ROWS, j = n % ROWS;
+        const float *back = own[i][j].at, *here = own[i + 1][j].at, *front = own[i + 2][j].at;
+        floats<float> above = j > 0 ? own[i + 1][j - 1] : load<WIDTH>(at(i, -1));
+        floats<float> below = j < ROWS - 1 ? own[i + 1][j + 1] : load<WIDTH>(at(i, ROWS));
+        float before = load_if(across.first < 0, at(i, j) - 1),
+              after = load_if(across.last == WIDTH, at(i, j) + WIDTH);
 #pragma unroll
         for (int k = 0; k < WIDTH; k++) {
-            float sum = weigh(weights, {here[k], line[i].at[k], line[i + 2].at[k], above.at[k], below.at[k],
+            float sum = weigh(weights, {here[k], back[k], front[k], above.at[k], below.at[k],
                                         k > 0 ? here[k - 1] : before, k < WIDTH - 1 ? here[k + 1] : after});
-            bool inner = i > first && i < last && down && (k > 0 || left) && (k < WIDTH - 1 || right);
-            results[i].at[k] = inner ? sum : here[k];
+            results[i][j].at[k] =
+                is_inner(deep, i) && is_inner(down, j) && is_inner(across, k) ? sum : here[k];
         }
     }
+    float *y = s.y + offset_of(s, p);
 #pragma unroll
-    for (int i = 0; i < PLANES; i++)
-        if (i <= last) store_step<float, WIDTH>(y + i * plane, results[i]);
+    for (int n = 0; n < PLANES * ROWS; n++)
+        if (int i = n / ROWS, j = n % ROWS; i <= deep.last && j <= down.last)
+            store_step<float, WIDTH>(y + i * plane + j * s.columns, results[i][j]);
+}
+
+// A block is a warp wide. Where the grid is thinner than that, its threads go down, and then deep.
+template <int PLANES, int ROWS, int WIDTH> static void pass_with(const uw_job *job, sweep s) {
+    constexpr int DEEPEST = 64; // that CUDA allows
+    unsigned across = power_of_two_for(s.columns / WIDTH, WARP);
+    unsigned down = power_of_two_for(ceil_div(s.rows, ROWS), THREADS / across);
+    dim3 threads = {across, down, min(THREADS / across / down, DEEPEST)};
+    box outputs = {(int)threads.z * PLANES, (int)down * ROWS, (int)across * WIDTH};
+    launch(job, stencil_registers<PLANES, ROWS, WIDTH>, {boxes_in(s, outputs), threads}, s, outputs);
 }
 
 static void pass(const uw_job *job, sweep s, int) {
-    constexpr int WIDE = PER_CHUNK<float>;
-    if (has_whole_chunks(s))
-        launch(job, stencil_registers<WIDE>, {boxes_in(s, OUTPUTS<WIDE>), {WARP, ROWS}}, s);
-    else
-        launch(job, stencil_registers<1>, {boxes_in(s, OUTPUTS<1>), {WARP, ROWS}}, s);
+    (has_whole_chunks(s) ? pass_with<8, 1, PER_CHUNK<float>> : pass_with<4, 4, 1>)(job, s);
 }
 
 RUNG(stencil_registers) = {
