@@ -21,7 +21,7 @@ template <typename T> static __global__ void mla_simple(latent p) {
     wait_for_earlier_kernels();
     if (group >= p.groups) return;
     float query[KEY_PER_LANE], key[KEY_PER_LANE], sums[OUT_PER_LANE] = {}, peak = -FLT_MAX, total = 0;
-    load_row<T>(query, p.q + (int64_t)row * p.width, p.width);
+    load_row<T>(query, p.q + row * p.q_pitch, p.width);
 
     for (int slot = 0, seen = slots_seen(p, group, row % p.rows); slot < seen; slot++) {
         int key_row = key_in_slot(p, group, slot, entry_for(p, group, slot));
@@ -43,7 +43,7 @@ template <typename T> static __global__ void mla_simple(latent p) {
     float by = total == 0 ? 0 : 1 / total;
 #pragma unroll
     for (int i = 0, column = lane; i < OUT_PER_LANE; i++, column += WARP)
-        if (column < p.value_size) ((T *)p.out)[(int64_t)row * p.value_size + column] = sums[i] * by;
+        if (column < p.value_size) ((T *)p.out)[row * p.out_pitch + column] = sums[i] * by;
     if (p.lse && lane == 0) p.lse[row] = peak + logf(total);
 }
 

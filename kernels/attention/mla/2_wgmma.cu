@@ -35,8 +35,8 @@ static __global__ void __launch_bounds__(THREADS, 1)
 
 static latent_maps maps_of(const uw_job *job, const latent &p) {
     uw_tensor pages = {(void *)p.keys, job->dtype, 2, {p.key_rows, p.width}, {p.key_pitch, 1}};
-    int64_t shape[] = {1, p.groups, p.rows, p.value_size};
-    uw_tensor out = uw_dense(p.out, job->dtype, 4, shape);
+    uw_tensor out = {
+        p.out, job->dtype, 4, {1, p.groups, p.rows, p.value_size}, {0, p.rows * p.out_pitch, p.out_pitch, 1}};
     int band[] = {1, 1, 16};
     return {p.lengths && p.key_rows ? uw_tensor_map(job, &pages, BN) : CUtensorMap{},
             uw_box_map(job, &out, band)};
@@ -66,19 +66,12 @@ void uw_attend_on_wgmma(const uw_job *job) {
                blocks);
 }
 
-const char *uw_objection_to_latent_wgmma(const uw_job *job) {
-    return rows_are_whole_chunks(&job->tensors[Q]) && rows_are_whole_chunks(&job->tensors[OUT])
-               ? nullptr
-               : "width and value_size are not both multiples of 8";
-}
-
 RUNG(mla_wgmma) = {
     .name = "wgmma",
     .idea = "one warpgroup scores and two sum, on equal shares of the pages",
     .architectures = UW_SM90,
     .shared_bytes = TILES_BYTES + sizeof(noticeboard),
     .layouts = LATENT_LAYOUTS(UW_ALIGNED),
-    .objection = uw_objection_to_latent_wgmma,
     .scratch_bytes = uw_bytes_for_latent_parts,
     .launch = {nullptr, nullptr, uw_attend_on_wgmma, uw_attend_on_wgmma},
 };

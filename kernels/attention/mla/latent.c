@@ -43,6 +43,20 @@ uw_status uw_infer_latent(const uw_op *op, uw_tensor *tensors, const double *opt
 
 void uw_arrange_latent(uw_job *job, uw_tensor *views) {
     for (int t = 0; t < LATENT_TENSORS; t++) job->tensors[t] = views[t];
+    /* TMA stores whole chunks, so it would write into the gaps between such rows. This asks for a copy. */
+    if (views[OUT].shape[views[OUT].rank - 1] % 8 && uw_has_layout(&views[OUT], UW_ROWS | UW_ALIGNED))
+        job->tensors[OUT].data = NULL;
+}
+
+/* `wgmma` is slow to start, and needs a copy of all keys if their rows are off the 16-byte boundaries. */
+const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma) {
+    enum { WARPS_PER_SM = 20, SLOTS_TO_START = 12, KEY_VALUES_COPIED_PER_SLOT = 1 << 19 };
+    const uw_tensor *keys = &job->tensors[CACHE];
+    latent p = uw_latent_of(job);
+    double waves = fmax((double)p.groups * p.rows / (job->gpu.sms * WARPS_PER_SM), 1);
+    double copied = uw_has_layout(keys, UW_ROWS | UW_ALIGNED) ? 0 : (double)uw_count(keys);
+    bool pays = p.slots * waves > SLOTS_TO_START + copied / KEY_VALUES_COPIED_PER_SLOT;
+    return pays && uw_applies(wgmma, job) ? wgmma : simple;
 }
 
 latent uw_latent_of(const uw_job *job) {
@@ -55,6 +69,8 @@ latent uw_latent_of(const uw_job *job) {
                 .lse = t[LSE].data,
                 .q = q->data,
                 .keys = t[CACHE].data,
+                .out_pitch = uw_rows_of(&t[OUT]).pitch,
+                .q_pitch = uw_rows_of(q).pitch,
                 .key_pitch = keys.pitch,
                 .groups = (int)q->shape[0],
                 .rows = (int)(is_sparse ? q->shape[1] : q->shape[1] * q->shape[2]),

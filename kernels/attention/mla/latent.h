@@ -24,7 +24,7 @@ typedef struct {
     float *lse; /* or NULL */
     const uint16_t *q, *keys;
     const int *page_table, *lengths, *indices; /* NULL where there are none */
-    int64_t key_pitch, table_pitch, index_pitch;
+    int64_t out_pitch, q_pitch, key_pitch, table_pitch, index_pitch;
     int groups, rows, heads, groups_per_sequence;
     int slots, positions, key_rows; /* how many there can be in a list, in a sequence, and in `keys` */
     int width, value_size;
@@ -38,11 +38,11 @@ latent uw_latent_of(const uw_job *job);
  */
 uw_status uw_infer_latent(const uw_op *op, uw_tensor *tensors, const double *options, int table);
 void uw_arrange_latent(uw_job *job, uw_tensor *views);
+const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma);
 
 void uw_attend_simply(const uw_job *job);
 void uw_attend_on_wgmma(const uw_job *job);
 size_t uw_bytes_for_latent_parts(const uw_job *job);
-const char *uw_objection_to_latent_wgmma(const uw_job *job);
 
 #define LATENT_OPTIONS                                                                                       \
     {                                                                                                        \
@@ -57,7 +57,7 @@ const char *uw_objection_to_latent_wgmma(const uw_job *job);
     }
 
 #define LATENT_LAYOUTS(aligned)                                                                              \
-    { UW_DENSE | (aligned), UW_DENSE, UW_DENSE | (aligned), UW_ROWS | (aligned), UW_ROWS, UW_ROWS }
+    { UW_ROWS | (aligned), UW_DENSE, UW_ROWS | (aligned), UW_ROWS | (aligned), UW_ROWS, UW_ROWS }
 
 #ifdef __cplusplus
 }

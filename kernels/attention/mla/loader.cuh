@@ -64,7 +64,7 @@ DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &
     for (int i = 0; i < 2; i++) {
         bool exists = from.rows[i] != NO_KEY;
         const uint16_t *row = !exists                   ? p.q
-                              : c.holds == QUERIES_TILE ? p.q + (int64_t)from.rows[i] * p.width
+                              : c.holds == QUERIES_TILE ? p.q + from.rows[i] * p.q_pitch
                                                         : p.keys + from.rows[i] * p.key_pitch;
         uint32_t to = address_of(stage) + swizzled_offset(loaded_row(i), thread_in_block() % 8);
         if (p.width == UW_LATENT_MOST_WIDTH) {
@@ -74,7 +74,8 @@ DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &
         } else {
 #pragma unroll 1
             for (int at = column; at < UW_LATENT_MOST_WIDTH; at += BOX, to += BOX_BYTES)
-                copy_chunk_async_if<false>(exists && at < p.width, to, row + min(at, p.width - 8));
+                copy_part_of_chunk_async(to, row + (at < p.width ? at : 0),
+                                         exists ? 2 * min(max(p.width - at, 0), 8) : 0);
         }
     }
     copies_arrive_at(landed(stage));

@@ -25,7 +25,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    return uw_applies(&uw_mla_wgmma, job) ? &uw_mla_wgmma : &uw_mla_simple;
+    return uw_choose_latent(job, &uw_mla_simple, &uw_mla_wgmma);
 }
 
 const uw_op_definition uw_mla_op = {

@@ -102,6 +102,6 @@ static __global__ void __launch_bounds__(MERGED_ROWS *MERGERS_PER_ROW)
     });
     int64_t to = t.group * p.rows + t.first_row + row;
     float4 v = four.values;
-    *(uint2 *)((T *)p.out + to * p.value_size + column) = {pack_pair<T>(v.x, v.y), pack_pair<T>(v.z, v.w)};
+    *(uint2 *)((T *)p.out + to * p.out_pitch + column) = {pack_pair<T>(v.x, v.y), pack_pair<T>(v.z, v.w)};
     if (p.lse && column == 0) p.lse[to] = four.lse;
 }

@@ -9,7 +9,6 @@ RUNG(sparse_attention_wgmma) = {
     .architectures = UW_SM90,
     .shared_bytes = TILES_BYTES + sizeof(noticeboard),
     .layouts = LATENT_LAYOUTS(UW_ALIGNED),
-    .objection = uw_objection_to_latent_wgmma,
     .scratch_bytes = uw_bytes_for_latent_parts,
     .launch = {nullptr, nullptr, uw_attend_on_wgmma, uw_attend_on_wgmma},
 };

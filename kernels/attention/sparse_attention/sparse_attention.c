@@ -27,8 +27,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    return uw_applies(&uw_sparse_attention_wgmma, job) ? &uw_sparse_attention_wgmma
-                                                       : &uw_sparse_attention_simple;
+    return uw_choose_latent(job, &uw_sparse_attention_simple, &uw_sparse_attention_wgmma);
 }
 
 const uw_op_definition uw_sparse_attention_op = {
