@@ -3,7 +3,6 @@
 // / 8 lanes takes one key at a time, a chunk each, and keeps its own softmax until the parts are merged.
 #include "shares.cuh"
 
-#include "device/chunk.cuh"
 #include "device/reduce.cuh"
 
 constexpr int THREADS = 256, ROWS = 4, KEYS_AT_ONCE = 2, BLOCKS_PER_SM = 2;
@@ -14,12 +13,15 @@ DEVICE void attend_to_piece(const paged_batch &b, const sharing &shared, const p
     __shared__ __align__(16) float parts[TEAMS][ROWS][PART_FLOATS<D>];
     int team = threadIdx.x / TEAM, column = threadIdx.x % TEAM * 8, seen[ROWS];
     bool has_columns = column < b.head_dim;
+    auto own_chunk = [&](const uint16_t *row) {
+        return has_whole_chunks(b) ? *(const chunk *)(row + column) : load_by_value(b, row, column);
+    };
     chunk q[ROWS];
     float top[ROWS], total[ROWS] = {}, sums[ROWS][8] = {};
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
         query_row row = row_in(b, p.tile, r);
-        q[r] = has_columns ? *(const chunk *)(row_of<T>(b.q, row) + column) : chunk{};
+        q[r] = has_columns ? own_chunk(row_of<uint16_t>(b.q, row)) : chunk{};
         seen[r] = min(row.keys, p.end_key), top[r] = -FLT_MAX;
     }
 
@@ -30,8 +32,8 @@ DEVICE void attend_to_piece(const paged_batch &b, const sharing &shared, const p
             int key = first + i * TEAMS + team;
             if (key >= p.end_key || !has_columns) continue;
             int page = checked_page(b, listed_page(b, p.tile.of.number, key));
-            k[i] = *(const chunk *)(row_of<T>(b.k_cache, page, p.tile.kv_head, slot_of(b, key)) + column);
-            v[i] = *(const chunk *)(row_of<T>(b.v_cache, page, p.tile.kv_head, slot_of(b, key)) + column);
+            k[i] = own_chunk(row_of<uint16_t>(b.k_cache, page, p.tile.kv_head, slot_of(b, key)));
+            v[i] = own_chunk(row_of<uint16_t>(b.v_cache, page, p.tile.kv_head, slot_of(b, key)));
         }
 #pragma unroll
         for (int i = 0; i < KEYS_AT_ONCE; i++) {
@@ -85,7 +87,6 @@ RUNG(paged_attention_split) = {
     .idea = "equal shares of the keys for all blocks, merged by log-sum-exp",
     .architectures = UW_ANY_GPU,
     .layouts = PAGED_LAYOUTS,
-    .objection = needs_whole_chunks,
     .scratch_bytes = bytes_of_shared_parts<ROWS>,
     .launch = EACH_HALF(run),
 };

@@ -119,7 +119,6 @@ RUNG(paged_attention_mma) = {
     .architectures = UW_SINCE_SM80,
     .shared_bytes = shared_bytes<256>(MOST_STAGES - 1),
     .layouts = PAGED_LAYOUTS,
-    .objection = needs_whole_chunks,
     .scratch_bytes = uw_bytes_to_decode,
     .launch = {nullptr, nullptr, run, run},
 };

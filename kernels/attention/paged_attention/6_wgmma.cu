@@ -17,6 +17,7 @@ struct noticeboard {
     uint64_t query_barriers[2], tile_barriers[2 * STAGES];
     prefill_job jobs[JOB_NOTES];
     step_note steps[STAGES];
+    unsigned next_job;
 };
 
 template <int D> struct pipeline {
@@ -33,8 +34,8 @@ struct page_maps {
     bool exist;
 };
 
-// Fills a ring's next stage with what `request(stage)` copies by cp.async, and with `box_bytes` that it asks
-// of TMA.
+// Fills a ring's next stage with what `request(stage)` gathers, or with `box_bytes` that it asks of TMA.
+// Every thread arrives for its copies, and the first one again for the note and the boxes.
 template <typename Ring, typename Request> DEVICE void send(Ring &r, int box_bytes, Request request) {
     wait_until_empty(r);
     request(memory_of(r));
@@ -64,7 +65,8 @@ DEVICE void send_step(pipeline<D> &pipe, const paged_batch &b, const strided_row
         if (threadIdx.x == 0) pipe.board->steps[pipe.tiles.stage] = note;
         uint32_t rows = stage + own_key * UW_BOX_BYTES;
         if (!by_boxes)
-            request_run<D, RUN>(b, cache, job.tile, run, job.end_key, slots_from<BN>(rows));
+            request_row_by_row<D, RUN, false, true>(b, cache, job.tile, run, job.end_key,
+                                                    slots_from<BN>(rows));
         else if (own_key % STEP == 0 && box < D / BOX)
             tma_load(rows + box * BN * UW_BOX_BYTES, map,
                      {box * BOX, slot_of(b, run.first), job.tile.kv_head, checked_page(b, run.page)},
@@ -72,29 +74,33 @@ DEVICE void send_step(pipeline<D> &pipe, const paged_batch &b, const strided_row
     });
 }
 
-// Blocks take the jobs in waves, from alternate ends, so that their totals come out nearly equal.
+// Jobs differ in length, so a block takes the next from a queue, as it sends its last step. Each job adds one
+// to `taken`, which so wraps to zero.
 template <int D>
-DEVICE void produce(pipeline<D> pipe, const paged_batch &b, const cutting &cuts, const page_maps &maps) {
+DEVICE void produce(pipeline<D> pipe, const paged_batch &b, const cutting &cuts, const page_maps &maps,
+                    unsigned *taken) {
     constexpr int RUN = BN / (WARPGROUP / 8);
     census counted = take_census(count_units(b, job_counter<BM>(b, cuts)));
     int own_key = threadIdx.x / 8 * RUN;
-    for (unsigned wave = 0;; wave++) {
-        int64_t number = (int64_t)wave * gridDim.x + (wave % 2 ? gridDim.x - 1 - blockIdx.x : blockIdx.x);
-        if (number >= counted.total) break;
+    for (unsigned turn = 0, number = blockIdx.x; number < counted.total;
+         turn++, number = pipe.board->next_job) {
         prefill_job job = job_at<BM, BN>(b, cuts, counted, number);
         key_run run = look_up(b, job.tile, job.first_key + own_key, job.tile.of.keys);
         send(pipe.queries, 0, [&](uint32_t stage) {
-            if (threadIdx.x == 0) pipe.board->jobs[wave % JOB_NOTES] = job;
-            request_queries<D, BM, WARPGROUP>(b, job.tile, slots_from<BM>(stage));
+            if (threadIdx.x == 0) pipe.board->jobs[turn % JOB_NOTES] = job;
+            request_queries<D, BM, WARPGROUP, true>(b, job.tile, slots_from<BM>(stage));
         });
         warpgroup_sync(0);
-        const prefill_job &noted = pipe.board->jobs[wave % JOB_NOTES]; // which spares registers
+        const prefill_job &noted = pipe.board->jobs[turn % JOB_NOTES]; // which spares registers
         do { // rows that see no key still take a step, for their zeros
-            key_run next = look_up(b, job.tile, run.first + BN, job.tile.of.keys);
+            key_run next = look_up(b, noted.tile, run.first + BN, noted.tile.of.keys);
+            if (threadIdx.x == 0 && next.first >= noted.end_key)
+                pipe.board->next_job = gridDim.x + atomicInc(taken, counted.total - 1);
             send_step<D, RUN>(pipe, b, b.k_cache, maps.exist ? &maps.k : nullptr, noted, run);
             send_step<D, RUN>(pipe, b, b.v_cache, maps.exist ? &maps.v : nullptr, noted, run);
             run = next;
-        } while (run.first - own_key < job.end_key);
+        } while (run.first - own_key < noted.end_key);
+        warpgroup_sync(0);
     }
     send(pipe.tiles, 0, [&](uint32_t) {
         if (threadIdx.x == 0) pipe.board->steps[pipe.tiles.stage] = {0, STOP};
@@ -119,9 +125,8 @@ DEVICE void consume(consumer<pipeline<D>> c, const paged_batch &b, const cutting
 template <typename T, int D>
 static __global__ void __launch_bounds__(THREADS, 1)
     paged_attention_wgmma(const __grid_constant__ paged_batch b, const __grid_constant__ cutting cuts,
-                          const __grid_constant__ page_maps maps) {
+                          const __grid_constant__ page_maps maps, unsigned *taken) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    constexpr int LENT_REGISTERS = 8; // by each consumer to the producer, which has addresses to work out
     extern __shared__ __align__(BOX_ALIGNMENT) char memory[];
     noticeboard *board = (noticeboard *)(memory + BOARD<D>);
     uint32_t first = shared_address(memory);
@@ -133,10 +138,10 @@ static __global__ void __launch_bounds__(THREADS, 1)
     int warp = uniform_warp_number();
     wait_for_earlier_kernels();
     if (warp < 4) {
-        shrink_registers_to<PRODUCER_REGISTERS + 2 * LENT_REGISTERS>();
-        produce(pipe, b, cuts, maps);
+        shrink_registers_to<PRODUCER_REGISTERS>();
+        produce(pipe, b, cuts, maps, taken);
     } else {
-        grow_registers_to<CONSUMER_REGISTERS - LENT_REGISTERS>();
+        grow_registers_to<CONSUMER_REGISTERS>();
         consume<T, D>({pipe, warp - 4}, b, cuts);
     }
 #endif
@@ -156,14 +161,15 @@ template <typename T> static void launch_jobs(const uw_job *job, const paged_bat
     launch(job, narrow ? paged_attention_wgmma<T, 64> : paged_attention_wgmma<T, 128>,
            {min(most_jobs(b, cuts, BM), (int64_t)job->gpu.sms), THREADS,
             (narrow ? BOARD<64> : BOARD<128>)+sizeof(noticeboard)},
-           b, cuts, maps_of(job));
+           b, cuts, maps_of(job), job->counters);
 }
 
 template <typename T> static void run(const uw_job *job) { uw_prefill_from_pages(job, launch_jobs<T>); }
 
 static const char *objection(const uw_job *job) {
-    return job->tensors[K_CACHE].shape[DIM_AXIS] > 128 ? "it takes heads of up to 128"
-                                                       : uw_objection_to_prefill(job);
+    int64_t head_dim = job->tensors[K_CACHE].shape[DIM_AXIS];
+    return head_dim > 128 || head_dim % 8 ? "it takes heads of up to 128, in multiples of 8"
+                                          : uw_objection_to_prefill(job);
 }
 
 RUNG(paged_attention_wgmma) = {

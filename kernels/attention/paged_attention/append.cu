@@ -1,8 +1,6 @@
 // What every rung does first: the new tokens' keys and values go to their slots. A block takes one token.
 #include "batch.cuh"
 
-#include "device/chunk.cuh"
-
 constexpr int THREADS = 128;
 
 // A Piece is a chunk where rows are whole chunks, and otherwise one element.

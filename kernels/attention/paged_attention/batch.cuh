@@ -4,6 +4,7 @@
 
 #include "tensors.h"
 
+#include "device/chunk.cuh"
 #include "device/rung.cuh"
 #include "device/strided.cuh"
 
@@ -40,9 +41,21 @@ static inline const uw_tensor *cache_in_use(const uw_job *job, int which) {
 
 #define PAGED_LAYOUTS                                                                                        \
     {                                                                                                        \
-        UW_STRIDED, UW_DENSE, UW_STRIDED, UW_STRIDED, UW_STRIDED, UW_STRIDED, UW_STRIDED, UW_ROWS, UW_DENSE, \
-            UW_DENSE                                                                                         \
+        UW_STRIDED | UW_ALIGNED, UW_DENSE, UW_STRIDED, UW_STRIDED, UW_STRIDED, UW_STRIDED, UW_STRIDED,       \
+            UW_ROWS, UW_DENSE, UW_DENSE                                                                      \
     }
+
+// Only such rows start on 16-byte boundaries. Others are read a value at a time.
+DEVICE bool has_whole_chunks(const paged_batch &b) { return b.head_dim % PER_CHUNK<uint16_t> == 0; }
+
+// The eight values of a row from `column`, with zeros past head_dim.
+DEVICE chunk load_by_value(const paged_batch &b, const uint16_t *row, int column) {
+    chunk_of<uint16_t> values = {};
+#pragma unroll
+    for (int i = 0, left = b.head_dim - column; i < PER_CHUNK<uint16_t>; i++)
+        if (i < left) values.at[i] = (row + column)[i];
+    return values.whole;
+}
 
 struct paged_sequence {
     int number, first_token, tokens, keys;
@@ -102,7 +115,7 @@ DEVICE void prefetch_step(const paged_batch &b, int page, int kv_head, int first
     strided_rows cache = threadIdx.x % 2 ? b.v_cache : b.k_cache;
     int rows = min(min(end - first, STEP), 1 << b.page_shift), row = threadIdx.x % WARP / 2;
     bool is_one_run = cache.slot_stride == b.head_dim;
-    if (is_page(b, page) && row < rows && (row == 0 || !is_one_run))
+    if (has_whole_chunks(b) && is_page(b, page) && row < rows && (row == 0 || !is_one_run))
         prefetch_run(row_of<uint16_t>(cache, page, kv_head, slot_of(b, first) + row),
                      (is_one_run ? rows : 1) * b.head_dim * 2);
 }

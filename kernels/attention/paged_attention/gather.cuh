@@ -28,31 +28,49 @@ DEVICE void request_row(const paged_batch &b, const uint16_t *row, bool wanted, 
     }
 }
 
-template <int D, int ROWS, int THREADS, typename Slot>
+// The same for a head of any size, unless the rung takes only WHOLE chunks. A row that cp.async cannot take
+// goes through registers, and is waited for.
+template <int D, bool ONCE, bool WHOLE, typename Slot>
+DEVICE void request_any_row(const paged_batch &b, const uint16_t *row, bool wanted, int i, Slot slot) {
+    if (WHOLE || has_whole_chunks(b)) {
+        request_row<D, ONCE>(b, row, wanted, i, slot);
+    } else {
+#pragma unroll 1
+        for (int c = threadIdx.x % 8; c < D / 8; c += 8)
+            store_shared(slot(i, c), wanted && 8 * c < b.head_dim ? load_by_value(b, row, 8 * c) : chunk{});
+    }
+}
+
+template <int D, int ROWS, int THREADS, bool WHOLE = false, typename Slot>
 DEVICE void request_queries(const paged_batch &b, const query_tile &tile, Slot slot) {
 #pragma unroll 1
     for (int row = threadIdx.x % THREADS / 8; row < ROWS; row += THREADS / 8)
-        request_row<D>(b, row_of<uint16_t>(b.q, row_in(b, tile, row)), true, row, slot);
+        request_any_row<D, false, WHOLE>(b, row_of<uint16_t>(b.q, row_in(b, tile, row)), true, row, slot);
 }
 
 // Keys from `end` on become zeros. They get no weight, but zero times the NaN of an unused slot would be NaN.
+template <int D, int RUN, bool ONCE, bool WHOLE, typename Slot>
+DEVICE void request_row_by_row(const paged_batch &b, const strided_rows &cache, const query_tile &tile,
+                               key_run run, int end, Slot slot) {
+#pragma unroll 1
+    for (int i = 0, key = run.first; i < RUN; i++, key++) {
+        int page = checked_page(b, 1 << b.page_shift >= RUN ? run.page : look_up(b, tile, key, end).page);
+        request_any_row<D, ONCE, WHOLE>(b, row_of<uint16_t>(cache, page, tile.kv_head, slot_of(b, key)),
+                                        key < end, i, slot);
+    }
+}
+
+// The same, with one address for the run if it lies in one page.
 template <int D, int RUN, bool ONCE = false, typename Slot>
 DEVICE void request_run(const paged_batch &b, const strided_rows &cache, const query_tile &tile, key_run run,
                         int end, Slot slot) {
-    if (1 << b.page_shift >= RUN) {
-        const uint16_t *row =
-            row_of<uint16_t>(cache, checked_page(b, run.page), tile.kv_head, slot_of(b, run.first));
+    if (1 << b.page_shift < RUN || !has_whole_chunks(b))
+        return request_row_by_row<D, RUN, ONCE, false>(b, cache, tile, run, end, slot);
+    const uint16_t *row =
+        row_of<uint16_t>(cache, checked_page(b, run.page), tile.kv_head, slot_of(b, run.first));
 #pragma unroll
-        for (int i = 0; i < RUN; i++)
-            request_row<D, ONCE>(b, row + i * cache.slot_stride, run.first + i < end, i, slot);
-        return;
-    }
-#pragma unroll 1
-    for (int i = 0; i < RUN; i++) {
-        int page = checked_page(b, look_up(b, tile, run.first + i, end).page);
-        request_row<D, ONCE>(b, row_of<uint16_t>(cache, page, tile.kv_head, slot_of(b, run.first + i)),
-                             run.first + i < end, i, slot);
-    }
+    for (int i = 0; i < RUN; i++)
+        request_row<D, ONCE>(b, row + i * cache.slot_stride, run.first + i < end, i, slot);
 }
 
 // How many keys each of a lane's two rows sees, in a band of 16 rows.

@@ -96,6 +96,8 @@ static void arrange(uw_job *job, uw_tensor *views) {
         job->tensors[t] = views[t];
         if (views[t].dtype == job->dtype && !has_usable_rows(&views[t])) job->tensors[t].data = NULL;
     }
+    /* Outputs are stored four at a time, which only the copy's padded rows have room for. */
+    if (views[Q].shape[2] % 8) job->tensors[OUT].data = NULL;
     /* A caller who wants no new cache has the tokens appended to a copy. */
     if (views[K].dtype && !views[NEW_K_CACHE].dtype) job->tensors[K_CACHE].data = NULL;
     if (views[V].dtype && !views[NEW_V_CACHE].dtype) job->tensors[V_CACHE].data = NULL;

@@ -57,7 +57,7 @@ size_t uw_bytes_to_prefill(const uw_job *job) {
 }
 
 const char *uw_objection_to_prefill(const uw_job *job) {
-    return (float)job->options[SCORE_SCALE] >= FLT_MIN ? needs_whole_chunks(job)
+    return (float)job->options[SCORE_SCALE] >= FLT_MIN ? nullptr
                                                        : "it takes the largest score before scaling";
 }
 #endif

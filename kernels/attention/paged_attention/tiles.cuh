@@ -85,10 +85,6 @@ DEVICE unit_place find_unit(const paged_batch &b, const census &counted, Count u
     }
 }
 
-static inline const char *needs_whole_chunks(const uw_job *job) {
-    return job->tensors[K_CACHE].shape[DIM_AXIS] % 8 ? "head_dim is not a multiple of 8" : nullptr;
-}
-
 // Kernels are compiled for three widths, and take the least that holds a head.
 static inline int width_for(const uw_job *job) {
     int64_t head_dim = job->tensors[K_CACHE].shape[DIM_AXIS];
