@@ -2,7 +2,7 @@
 #pragma once
 
 #include "attention.h"
-#include "device/attention/mask.cuh"
+#include "order.cuh"
 
 DEVICE float larger(float a, float b) { return fmaxf(a, b); }
 DEVICE float plus(float a, float b) { return a + b; }
@@ -47,8 +47,7 @@ static inline int64_t count_query_tiles(const attention &a, int rows) {
 // Tiles that read the same keys are neighbours, and so share them in L2. A sequence's last queries come
 // first: under a causal mask they have the most to do, and must not be left to finish alone.
 DEVICE query_tile query_tile_of(const attention &a, int rows, unsigned number) {
-    unsigned tiles = tiles_per_head(a, QUERIES, rows), rest = number / a.group;
-    sequence_tile tile = tile_of(a, QUERIES, rows, tiles - 1 - rest % tiles);
-    int head = rest / tiles * a.group + number % a.group;
+    head_tile tile = tile_of_block(a, QUERIES, rows, a.kv_heads, number / a.group, a.group);
+    int head = tile.head * a.group + number % a.group;
     return {tile.of, head, min(tile.of.queries - tile.first, rows), {tile.first, tile.first + rows - 1}};
 }

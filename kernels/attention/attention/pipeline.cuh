@@ -3,9 +3,9 @@
 #pragma once
 
 #include "device/attention/consumer.cuh"
-#include "device/attention/mask.cuh"
 #include "device/gemm/ring.cuh"
 #include "device/gemm/tma_output.cuh"
+#include "order.cuh"
 
 constexpr int SHARED_BYTES = 227 * 1024;
 
@@ -63,17 +63,10 @@ template <typename Tiling> DEVICE Tiling open_pipeline() {
     return pipe;
 }
 
-// Blocks draw jobs from a counter. Jobs go head by head, so that those which run together share their keys in
-// L2, and from a head's last queries, which see most. The last `mixed` heads go together, so that the final
-// jobs are all short and the blocks end at the same time. Here, the heads of a whole batch count as one list.
-struct schedule {
-    unsigned heads, jobs_per_head, mixed;
-    unsigned *counter;
-};
-
 struct call {
     CUtensorMap o, q, k, v;
     attention a;
-    schedule order;
-    float *lse; // or null
+    tile_order order;
+    unsigned *counter; // from which blocks draw their jobs
+    float *lse;        // or null
 };

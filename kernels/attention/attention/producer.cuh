@@ -4,40 +4,38 @@
 #include "device/attention/maps.cuh"
 #include "pipeline.cuh"
 
-static schedule schedule_of(const uw_job *job, const attention &a, int cluster, int rows) {
-    constexpr int MIXED_WAVES = 3;
-    int64_t batch = a.offsets.data ? 1 : a.batch, heads = batch * a.heads;
-    int64_t per_head = tiles_per_head(a, QUERIES, cluster * rows) / batch;
-    return {(unsigned)heads, (unsigned)per_head,
-            (unsigned)min(heads, ceil_div(MIXED_WAVES * job->gpu.sms / cluster, per_head)), job->counters};
+// A cluster draws one tile of queries, of which each block takes a part.
+template <int CLUSTER, int BM> DEVICE job_note job_at(const call &x, unsigned number) {
+    head_tile t = tile_at(x.a, x.order, QUERIES, CLUSTER * BM, x.a.heads, number);
+    return {t.of, t.head, t.first + int(blockIdx.x % CLUSTER) * BM};
 }
 
-template <int CLUSTER, int BM>
-DEVICE job_note job_at(const attention &a, const schedule &order, unsigned number) {
-    unsigned plain = order.heads - order.mixed, head = number / order.jobs_per_head,
-             rank = number % order.jobs_per_head;
-    if (head >= plain) {
-        number -= plain * order.jobs_per_head;
-        head = plain + number % order.mixed, rank = number / order.mixed;
+// The ring covers L2's latency but not memory's, and a short job is mostly first reads. So each job asks L2
+// for what a later one will be first to read: its queries, and the keys and values at their positions.
+template <typename Tiling> DEVICE void prefetch_job(const call &x, unsigned number) {
+    if (x.a.offsets.data || number >= x.order.heads * x.order.per_head) return;
+    job_note job = job_at<1, Tiling::BM>(x, number);
+    int4 queries = moved(corner_of(x.a, job.s, QUERIES, job.head), job.first_query);
+    int4 keys = moved(corner_of(x.a, job.s, KEYS, job.head / x.a.group), job.first_query + job.s.shift);
+#pragma unroll
+    for (int column = 0; column < Tiling::SIZE && threadIdx.x == 0; column += BOX) {
+        tma_prefetch(&x.q, moved(queries, 0, column));
+#pragma unroll
+        for (int row = 0; row < Tiling::BM; row += Tiling::BN)
+            tma_prefetch(&x.k, moved(keys, row, column)), tma_prefetch(&x.v, moved(keys, row, column));
     }
-    unsigned tile = order.jobs_per_head - 1 - rank;
-    if (!a.offsets.data)
-        return {sequence_of(a, head / a.heads), int(head % a.heads),
-                int(tile * CLUSTER + blockIdx.x % CLUSTER) * BM};
-    sequence_tile packed = tile_of(a, QUERIES, BM, tile);
-    return {packed.of, (int)head, packed.first};
 }
 
 // Each job leads to one draw, so the counter wraps to zero at the last.
-template <int CLUSTER> DEVICE unsigned draw_job(const schedule &order, noticeboard *board, unsigned sent) {
-    unsigned jobs = order.heads * order.jobs_per_head, clusters = gridDim.x / CLUSTER, drawn = 0;
+template <int CLUSTER> DEVICE unsigned draw_job(const call &x, noticeboard *board, unsigned sent) {
+    unsigned jobs = x.order.heads * x.order.per_head, clusters = gridDim.x / CLUSTER, drawn = 0;
     if (jobs <= clusters) return jobs;
     if (threadIdx.x == 0) {
         // A pair's first block draws for both. The ring keeps it within a few jobs of the second.
         float2 *slot = &board->draws[(sent - 1) % MOST_STAGES];
         uint32_t barrier = shared_address(&board->draw_barriers[(sent - 1) % MOST_STAGES]);
         if (blockIdx.x % CLUSTER == 0) {
-            drawn = atomicInc(order.counter, jobs - 1);
+            drawn = atomicInc(x.counter, jobs - 1);
             if (CLUSTER > 1) send_to_block(1, shared_address(slot), {__uint_as_float(drawn)}, barrier);
         } else {
             mbarrier_arrive_expecting(barrier, sizeof *slot);
@@ -104,17 +102,17 @@ DEVICE void send_steps(Tiling &pipe, const call &x, const job_note &job) {
 
 template <bool EXTRAS, typename Tiling> DEVICE void produce(Tiling pipe, const call &x) {
     const attention &a = x.a;
-    const schedule &order = x.order;
     unsigned sent = 0;
     constexpr int CLUSTER = Tiling::CLUSTER, BM = Tiling::BM;
-    for (unsigned number = blockIdx.x / CLUSTER; number < order.heads * order.jobs_per_head;
-         number = draw_job<CLUSTER>(order, pipe.board, sent)) {
-        job_note job = job_at<CLUSTER, BM>(a, order, number);
+    for (unsigned number = blockIdx.x / CLUSTER; number < x.order.heads * x.order.per_head;
+         number = draw_job<CLUSTER>(x, pipe.board, sent)) {
+        job_note job = job_at<CLUSTER, BM>(x, number);
         if (CLUSTER == 1 && job.first_query >= job.s.queries) continue;
         int4 corner = moved(corner_of(a, job.s, QUERIES, job.head), job.first_query);
         job_note &note = pipe.board->jobs[sent++ % JOB_NOTES];
         send_tile<BM, Tiling::SIZE>(pipe.queries, &x.q, corner, [&] { note = job; });
         __syncwarp();
+        if (CLUSTER == 1 && !EXTRAS) prefetch_job<Tiling>(x, number + gridDim.x);
         send_steps<EXTRAS>(pipe, x, note);
     }
     if (threadIdx.x == 0) {

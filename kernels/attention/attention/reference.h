@@ -4,6 +4,7 @@
  * A flavour is any of these words:
  *   bool, additive, wide   a mask in bool, q's dtype or f32, which the heads share
  *   stripes                that mask hides whole squares, leaves others alone, and barely marks the rest
+ *   documents              that mask is causal within short documents, and all of them see the first key
  *   padding                a bool mask on the keys alone, whose first hidden key is NaN
  *   blocks                 a block mask
  *   packed                 the batch is packed, with the length as its mean, and NaN in unused rows
@@ -31,6 +32,8 @@ static inline attention_sizes sizes_of(const problem *p) {
 
 static inline bool says(const problem *p, const char *word) { return p->flavour && strstr(p->flavour, word); }
 
+static inline bool has_built_mask(const problem *p) { return says(p, "stripes") || says(p, "documents"); }
+
 static inline void describe_attention(problem *p, int q) {
     attention_sizes n = sizes_of(p);
     uw_tensor *inputs = &p->tensors[q];
@@ -56,7 +59,7 @@ static inline void describe_attention(problem *p, int q) {
     if (mask != UW_BOOL || says(p, "bool"))
         inputs[INPUT_MASK] = uw_dense(NULL, mask, 4, (int64_t[]){n.batch, 1, n.queries, n.keys});
     if (says(p, "padding")) inputs[INPUT_MASK] = uw_dense(NULL, mask, 4, (int64_t[]){n.batch, 1, 1, n.keys});
-    if (says(p, "stripes")) recipes[INPUT_MASK].kind = GIVEN;
+    if (has_built_mask(p)) recipes[INPUT_MASK].kind = GIVEN;
     int64_t side = (int64_t)p->options[BLOCK_SIZE];
     if (says(p, "blocks"))
         inputs[INPUT_BLOCK_MASK] =
@@ -73,20 +76,29 @@ static inline int64_t packed_start(const problem *p, bool of_keys, int64_t seque
     return sequence ? sequence * mean - (int64_t)(scramble(sequence + mean) % (uint64_t)mean) : 1;
 }
 
-static inline void build_stripes(const uw_tensor *mask, char *array) {
+static inline bool stripes_hide(const int64_t *index, int64_t number) {
     enum { SIDE = 128, RARELY = 64 };
+    int64_t stripe = (index[0] + index[2] / SIDE + index[3] / SIDE) % 3;
+    return stripe == 0 || (stripe == 2 && scramble(number) % RARELY == 0);
+}
+
+static inline bool documents_hide(const int64_t *index) {
+    int64_t length = 45 + index[0], query = index[2], key = index[3];
+    return key > query || (key > 0 && key / length != query / length);
+}
+
+static inline void build_mask(const problem *p, const uw_tensor *mask, char *array) {
     size_t size = uw_dtype_size(mask->dtype);
     for (int64_t i = 0, index[4]; i < uw_count(mask); i++) {
         index_of(mask, i, index);
-        int64_t stripe = (index[0] + index[2] / SIDE + index[3] / SIDE) % 3;
-        bool hidden = stripe == 0 || (stripe == 2 && scramble(i) % RARELY == 0);
+        bool hidden = says(p, "stripes") ? stripes_hide(index, i) : documents_hide(index);
         element e = nearest_element(mask->dtype == UW_BOOL ? !hidden : hidden ? -INFINITY : 0.0, mask->dtype);
         memcpy(array + i * size, &e, size);
     }
 }
 
 static inline void build_attention(const problem *p, int q, void *const *arrays) {
-    if (says(p, "stripes")) build_stripes(&p->tensors[q + INPUT_MASK], arrays[q + INPUT_MASK]);
+    if (has_built_mask(p)) build_mask(p, &p->tensors[q + INPUT_MASK], arrays[q + INPUT_MASK]);
     int32_t *offsets = arrays[q + INPUT_OFFSETS];
     int64_t count = p->shape[0] + 1;
     for (int64_t i = 0; offsets && i < uw_count(&p->tensors[q + INPUT_OFFSETS]); i++)
@@ -101,7 +113,7 @@ static inline void plant_attention(problem *p, int q) {
     if (says(p, "padding")) {
         plant_values(p, q + INPUT_MASK, 0, 1, 0);
         plant_values(p, q + INPUT_K, 0, 1, NAN);
-    } else if (mask != UW_NO_DTYPE && !says(p, "stripes")) {
+    } else if (mask != UW_NO_DTYPE && !has_built_mask(p)) {
         float hidden = mask == UW_BOOL ? 0 : -INFINITY;
         plant_values(p, q + INPUT_MASK, 0, keys, hidden);
         plant_values(p, q + INPUT_MASK, keys, keys * 3 / 4, hidden);

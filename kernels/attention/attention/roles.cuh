@@ -39,16 +39,17 @@ DEVICE void take_roles(const call &x, Consume consume) {
 
 template <typename Tiling>
 static void launch_roles(const uw_job *job, const attention &a, void (*kernel)(call)) {
-    constexpr int CLUSTER = Tiling::CLUSTER;
+    constexpr int CLUSTER = Tiling::CLUSTER, MIXED_WAVES = 3;
     const uw_tensor *t = job->tensors;
     call x = {head_map(job, a, t[O], 16),
               head_map(job, a, t[Q], Tiling::BM),
               head_map(job, a, t[K], Tiling::BN),
               head_map(job, a, t[V], Tiling::BN),
               a,
-              schedule_of(job, a, CLUSTER, Tiling::BM),
+              order_of(a, QUERIES, CLUSTER * Tiling::BM, a.heads, MIXED_WAVES * job->gpu.sms / CLUSTER),
+              job->counters,
               uw_has_elements(&t[LSE]) ? data<float>(job, LSE) : nullptr};
-    int clusters = min(x.order.heads * x.order.jobs_per_head, job->gpu.sms / CLUSTER);
+    int clusters = min(x.order.heads * x.order.per_head, job->gpu.sms / CLUSTER);
     launch(job, kernel, {clusters * CLUSTER, Tiling::THREADS, SHARED_BYTES, CLUSTER > 1 ? CLUSTER : 0}, x);
 }
 

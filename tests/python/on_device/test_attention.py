@@ -91,7 +91,7 @@ SIZES = (
 )
 
 
-@pytest.mark.parametrize("hiding", ["nothing", "causal", "padding"])
+@pytest.mark.parametrize("hiding", ["nothing", "causal", "padding", "causal mask"])
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("sizes", SIZES, ids=str)
 def test_the_error_is_at_most_twice_pytorchs(sizes, dtype, hiding):
@@ -101,9 +101,11 @@ def test_the_error_is_at_most_twice_pytorchs(sizes, dtype, hiding):
     q, k = (batch, heads, queries, size), (batch, kv_heads, keys, size)
     values = draw(q, k, k, q, dtype=dtype, device=device)
     lengths = keys - 13 * torch.arange(1, batch + 1).view(-1, 1, 1, 1)
+    padding = torch.arange(keys) < lengths
+    masks = {"padding": padding, "causal mask": padding.expand(-1, -1, queries, -1).tril()}
 
     def results(function, device, dtype):
-        mask = (torch.arange(keys) < lengths).to(device) if hiding == "padding" else None
+        mask = masks[hiding].to(device) if hiding in masks else None
         function = partial(function, attn_mask=mask, is_causal=hiding == "causal", enable_gqa=True)
         *inputs, grad = (x.to(device, dtype) for x in values)
         return with_gradients(function, inputs, grad)
@@ -119,8 +121,8 @@ def test_the_error_is_at_most_twice_pytorchs(sizes, dtype, hiding):
     assert not misses
 
 
-def backward(grad, o, lse, *inputs, causal, rung=None):
-    tensors = (grad.cuda(), o, lse, *(x.cuda() for x in inputs), None, None, None)
+def backward(grad, o, lse, *inputs, causal, mask=None, rung=None):
+    tensors = (grad.cuda(), o, lse, *(x.cuda() for x in inputs), mask, None, None)
     return call_for([True] * 3, "attention_backward", *tensors, None, causal, False, 0, "all", 128, rung)
 
 
@@ -131,6 +133,24 @@ def test_the_first_causal_rows_round_their_dq_and_dk_only_once(rung, size):
     outputs = upwarp.attention(*(x.cuda() for x in inputs), causal=True, return_lse=True)
     dq, dk, _ = backward(grad, *outputs, *inputs, causal=True, rung=rung)
     reference = partial(scaled_dot_product_attention, is_causal=True)
+    _, true_dq, true_dk, _ = with_gradients(reference, map(exact, inputs), exact(grad))
+    for x, truth in ((dq, true_dq), (dk, true_dk)):
+        assert (exact(x) - truth).abs().mean() <= 1.05 * (truth.bfloat16() - truth).abs().mean()
+
+
+@pytest.mark.parametrize("rung", [None, "mma"])
+@pytest.mark.parametrize(("size", "low"), [(64, None), (128, -1e4)])
+def test_rows_that_a_mask_leaves_few_keys_round_their_dq_and_dk_only_once(rung, size, low):
+    """Two heads share their keys. Each document of 27 tokens is causal, and also sees the first token."""
+    rows = torch.arange(81)
+    mask = (rows[:, None] >= rows) & ((rows[:, None] // 27 == rows // 27) | (rows == 0))
+    if low:
+        mask = torch.where(mask, 0, low)
+    q, k = (1, 2, 81, size), (1, 1, 81, size)
+    *inputs, grad = draw(q, k, k, q, dtype=torch.bfloat16)
+    outputs = upwarp.attention(*(x.cuda() for x in inputs), mask.cuda(), return_lse=True)
+    dq, dk, _ = backward(grad, *outputs, *inputs, causal=False, mask=mask.cuda(), rung=rung)
+    reference = partial(scaled_dot_product_attention, attn_mask=exact(mask) if low else mask, enable_gqa=True)
     _, true_dq, true_dk, _ = with_gradients(reference, map(exact, inputs), exact(grad))
     for x, truth in ((dq, true_dq), (dk, true_dk)):
         assert (exact(x) - truth).abs().mean() <= 1.05 * (truth.bfloat16() - truth).abs().mean()

@@ -14,14 +14,14 @@ static __global__ void __launch_bounds__(THREADS,
                              int parts) {
     extern __shared__ __align__(16) shared_tiles memory[];
     tile &left = memory->left, &right = memory->right, &weights = memory->weights;
-    wait_for_earlier_kernels();
+    begin_pass<OWN>(a);
     const side_tensors<T> &own = g.of[OWN], &other = g.of[OTHER<OWN>];
     __shared__ owned_tile t; // not in registers, which the sums need
     if (threadIdx.x == 0) t = owned_tile_of<OWN>(a, TILE, blockIdx.x / parts);
     __syncthreads();
     const sequence &s = t.of;
     int rows = min(length_of(s, OWN) - t.first, TILE), column = blockIdx.x % parts * SLICES * TILE;
-    if (rows <= 0) return;
+    if (rows <= 0) return end_pass<OWN>();
     span mine = {t.first, t.first + TILE - 1}, range = tiles_of(rows_to_visit<OWN>(a, s, mine), TILE);
     auto owned = [&]<typename Element>(head_rows<Element> of, int from, int size) {
         return window<Element>{row_in(of, s, OWN, t.head, t.first) + from, of.row_stride, rows, size - from};
@@ -74,6 +74,7 @@ static __global__ void __launch_bounds__(THREADS,
         store_row(owned(own.gradient, column, a.size), gradient, i, a.scale);
         if (OWN == KEYS) store_row(owned(g.dv, column, a.value_size), dv, i, 1);
     }
+    end_pass<OWN>();
 }
 
 template <typename T, side OWN> static void run_pass(const uw_job *job, const attention &a) {

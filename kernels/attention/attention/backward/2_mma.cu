@@ -46,16 +46,26 @@ DEVICE void weigh_all(float (&s)[TILES][4], float (&dp)[TILES][4], const attenti
     }
 }
 
+// Whether any of N visited queries may see few keys, with some of the block's among them.
+template <int N>
+DEVICE bool meets_few_keys(const attention &a, const few_key_table &table, const owned_tile &t, visit v) {
+    if (!a.mask.data) return v.first <= first_rows(a, t.of).last;
+    bool meets = false;
+    for (int query = v.first; query < min(v.first + N, a.queries); query += RUN)
+        meets |= run_sees(table, t.of.batch, v.head, query, {t.first, t.first + OWN_ROWS - 1});
+    return meets;
+}
+
 template <typename T, side OWN, int D>
 static __global__ void __launch_bounds__(THREADS, 2)
     attention_backward_mma(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g) {
     constexpr int N = VISITED<D>, COLUMNS = D / PARTS<OWN, D>, STAGE_BYTES = 2 * TILE_BYTES<N, D>;
     extern __shared__ __align__(128) char memory[];
     __shared__ owned_tile t; // all threads would hold the same numbers, in registers that the sums need
-    wait_for_earlier_kernels();
+    begin_pass<OWN>(a);
     if (threadIdx.x == 0) t = owned_tile_of<OWN>(a, OWN_ROWS, blockIdx.x / PARTS<OWN, D>);
     __syncthreads();
-    if (t.first >= length_of(t.of, OWN)) return;
+    if (t.first >= length_of(t.of, OWN)) return end_pass<OWN>();
     uint32_t own = shared_address(memory), stages = own + 2 * TILE_BYTES<OWN_ROWS, D>;
     int band = threadIdx.x / WARP * 16, column = blockIdx.x % PARTS<OWN, D> * COLUMNS;
     float gradient[1][COLUMNS / 8][4] = {}, dv[1][COLUMNS / 8][4] = {};
@@ -79,7 +89,7 @@ static __global__ void __launch_bounds__(THREADS, 2)
             weigh_all<T, OWN>(s[0], dp[0], a, g.totals, t.of, t.first + band, now);
             add_values<T, D>(gradient, dp, visited, column);
             if (OWN == KEYS) add_values<T, D>(dv, s, visited + TILE_BYTES<N, D>, column);
-            if (OWN == KEYS && now.first <= first_rows(a, t.of).last) {
+            if (OWN == KEYS && meets_few_keys<N>(a, g.few_keys, t, now)) {
                 keep_remainders<T>(dp[0]);
                 add_values<T, D>(gradient, dp, visited, column);
             }
@@ -89,7 +99,8 @@ static __global__ void __launch_bounds__(THREADS, 2)
         if ((now = next).seen == NONE) break;
     }
 
-    if (OWN == QUERIES && is_among(t.first + band, first_rows(a, t.of))) return;
+    end_pass<OWN>();
+    if (OWN == QUERIES && !a.mask.data && is_among(t.first + band, first_rows(a, t.of))) return;
     auto write = [&](auto &sums, const head_rows<T> &to, int size) {
         T *first = row_in(to, t.of, OWN, t.head, t.first + band) + column;
         warp_store_rows<T>(sums, own + band * TILE_BYTES<1, D>, length_of(t.of, OWN) - t.first - band,
@@ -110,6 +121,7 @@ template <typename T, int D> static void run_padded_to(const uw_job *job, attent
     launch_summaries<T>(job, a);
     run_pass<T, KEYS, D>(job, a);
     run_pass<T, QUERIES, D>(job, a);
+    if (a.mask.data) uw_refine_few_keys(job, a.summary);
 }
 
 template <typename T> static void run(const uw_job *given) {

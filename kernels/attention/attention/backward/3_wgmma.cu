@@ -10,8 +10,8 @@
 constexpr int THREADS = 4 * WARPGROUP;
 
 template <typename T, int D, bool HAS_MASK>
-DEVICE void play_parts(const attention &a, const query_totals *totals, const gradient_maps &maps,
-                       const schedule &plan, const running_sums &all) {
+DEVICE void play_parts(const attention &a, const query_totals *totals, const few_key_table &few_keys,
+                       const gradient_maps &maps, const schedule &plan, const running_sums &all) {
     constexpr int KEY_REGISTERS = 208, QUERY_REGISTERS = 64, COPY_REGISTERS = 32;
     static_assert(2 * KEY_REGISTERS + QUERY_REGISTERS + COPY_REGISTERS == 512, "all that a lane has");
     constexpr int LOADER_WARP = KEY_WARPS + QUERY_WARPS;
@@ -30,7 +30,7 @@ DEVICE void play_parts(const attention &a, const query_totals *totals, const gra
     } else {
         shrink_registers_to<COPY_REGISTERS>();
         if (warp == LOADER_WARP)
-            load_tiles(m, a, totals, maps, plan, all.tickets);
+            load_tiles<HAS_MASK>(m, a, totals, few_keys, maps, plan, all.tickets);
         else if (threadIdx.x % WARP == 0)
             square < SQUARES ? add_to_sums(m, all, square) : wait_for_turns(m, all);
     }
@@ -39,10 +39,11 @@ DEVICE void play_parts(const attention &a, const query_totals *totals, const gra
 template <typename T, int D, bool HAS_MASK>
 static __global__ void __launch_bounds__(THREADS, 1)
     attention_backward_wgmma(const __grid_constant__ attention a, const query_totals *totals,
+                             const __grid_constant__ few_key_table few_keys,
                              const __grid_constant__ gradient_maps maps,
                              const __grid_constant__ schedule plan,
                              const __grid_constant__ running_sums all) {
-    ONLY_SM90(play_parts<T, D, HAS_MASK>(a, totals, maps, plan, all));
+    ONLY_SM90(play_parts<T, D, HAS_MASK>(a, totals, few_keys, maps, plan, all));
 }
 
 constexpr int64_t CACHED_BYTES = 12 << 20; // of L2, for the queries that one bunch of heads visits
@@ -110,21 +111,22 @@ template <typename T, int D> static void run_padded_to(const uw_job *job, const 
     schedule plan = schedule_of<D>(a, whole.group / a.group, job->gpu.sms);
     int64_t key_tiles = (int64_t)plan.heads * plan.key_tiles,
             tiles = max(key_tiles, a.heads * plan.query_tiles);
-    launch(job, open_turns, {ceil_div(tiles * WARP, SMALL_BLOCK), SMALL_BLOCK}, a, w.all, BM<D>,
-           gradients_of<uint16_t>(job), 2 * D);
+    gradients<uint16_t> g = gradients_of<uint16_t>(job);
+    launch(job, open_turns, {ceil_div(tiles * WARP, SMALL_BLOCK), SMALL_BLOCK}, a, w.all, BM<D>, g, 2 * D);
     launch_summaries<T>(job, a);
 
     auto map = [&](int t, int rows) { return head_map(job, a, job->tensors[t], rows); };
     gradient_maps maps = {map(Q, BM<D>), map(DO, BM<D>), map(K, BN), map(V, BN),
                           map(DQ, 16),   map(DK, 16),    map(DV, 16)};
     launch(job, a.mask.data ? attention_backward_wgmma<T, D, true> : attention_backward_wgmma<T, D, false>,
-           {min(key_tiles, (int64_t)job->gpu.sms), THREADS, sizeof(shared_memory<D>)}, a,
-           (const query_totals *)job->scratch, maps, plan, w.all);
+           {min(key_tiles, (int64_t)job->gpu.sms), THREADS, sizeof(shared_memory<D>)}, a, g.totals,
+           g.few_keys, maps, plan, w.all);
 
     int64_t chunks = (int64_t)whole.batch * whole.kv_heads * whole.keys * 2 * D / PER_CHUNK<T>;
     if (w.all.parts)
         launch(job, add_parts<T, D>, {ceil_div(chunks, SMALL_BLOCK), SMALL_BLOCK}, whole,
                gradients_of<T>(job), w.all.parts, plan.parts);
+    if (a.mask.data) uw_refine_few_keys(job, a.summary);
 }
 
 template <typename T> static void run(const uw_job *given) {

@@ -12,7 +12,7 @@
 #include "device/chunk.cuh"
 #include "device/ptx/math.cuh"
 #include "device/reduce.cuh"
-#include "first_rows.cuh"
+#include "few_keys.cuh"
 #include "rescale.cuh"
 
 struct __align__(8) query_totals {
@@ -30,24 +30,26 @@ template <typename T> struct gradients {
     side_tensors<T> of[2];
     head_rows<T> dv;
     const query_totals *totals; // laid out like lse
+    few_key_table few_keys;
 };
+
+static inline size_t totals_bytes(const uw_job *job) {
+    return uw_count(&job->tensors[LSE]) * sizeof(query_totals);
+}
 
 template <typename T> static gradients<T> gradients_of(const uw_job *job) {
     auto input = [=](int t) { return head_rows_of<const T>(&job->tensors[t]); };
     auto output = [=](int t) { return head_rows_of<T>(&job->tensors[t]); };
     return {{{input(Q), input(DO), output(DQ)}, {input(K), input(V), output(DK)}},
             output(DV),
-            (const query_totals *)job->scratch};
+            (const query_totals *)job->scratch,
+            few_key_table_of(attention_of(job, &job->tensors[Q]), (char *)job->scratch + totals_bytes(job))};
 }
 
 // The tensor cores' kernels pad heads with zeros to this many columns.
 static inline int padded_size(const attention &a) {
     int widest = max(a.size, a.value_size);
     return widest <= 64 ? 64 : widest <= 128 ? 128 : 256;
-}
-
-static inline size_t totals_bytes(const uw_job *job) {
-    return uw_count(&job->tensors[LSE]) * sizeof(query_totals);
 }
 
 DEVICE float plus(float a, float b) { return a + b; }
@@ -90,15 +92,20 @@ template <typename T> static void launch_find_totals(const uw_job *job, const at
            head_rows_of<const T>(&job->tensors[DO]));
 }
 
-// The totals, and after them the summary of a mask.
+// The totals, and for a mask its table of rows with few keys and then its summary.
 static inline size_t summaries_bytes(const uw_job *job) {
-    return totals_bytes(job) + summary_bytes(attention_of(job, &job->tensors[Q]));
+    attention a = attention_of(job, &job->tensors[Q]);
+    return totals_bytes(job) + count_runs(few_key_table_of(a, nullptr)) * sizeof(few_key_run) +
+           summary_bytes(a);
 }
 
 template <typename T> static void launch_summaries(const uw_job *job, attention &a) {
-    if (a.heads && a.queries && a.keys) summarise_mask<T>(job, a, (char *)job->scratch + totals_bytes(job));
+    if (a.mask.data) {
+        summarise_mask<T>(job, a, (char *)job->scratch + summaries_bytes(job) - summary_bytes(a));
+        uw_find_few_keys(job, a);
+    }
     launch_find_totals<T>(job, a);
-    uw_refine_first_rows(job);
+    uw_refine_few_keys(job, a.summary);
 }
 
 DEVICE int length_of(const sequence &s, side of) { return of == QUERIES ? s.queries : s.keys; }

@@ -25,12 +25,13 @@ DEVICE float of_column(const float *row, int tile, int element) {
     return element % 2 ? pair.y : pair.x;
 }
 
-template <int TILES> DEVICE void hide(float (&p)[TILES][4], const step_note &note, int warp) {
+// The weights start at the step's query `first`.
+template <int TILES> DEVICE void hide(float (&p)[TILES][4], const step_note &note, int warp, int first = 0) {
 #pragma unroll
     for (int half = 0; half < 2; half++) {
         int key = 16 * warp + fragment_row(2 * half);
-        unsigned visible =
-            scores_left_of(key + note.seen_by.last + 1) & ~scores_left_of(key + note.seen_by.first);
+        unsigned visible = scores_left_of(key - first + note.seen_by.last + 1) &
+                           ~scores_left_of(key - first + note.seen_by.first);
         if (key >= note.keys) visible = 0;
 #pragma unroll
         for (int i = 0; i < 2 * TILES; i++)
@@ -57,11 +58,16 @@ DEVICE void finish_scores(float (&s)[TILES][4], float (&product)[TILES][4], cons
         s[i / 4][i % 4] = product[i / 4][i % 4] * (scale * LOG2_E) - s[i / 4][i % 4];
 }
 
-// The same under a mask tensor, whose values may be too low for base 2 until lse is taken off.
+// Where there is a mask tensor, sequences are not packed.
+DEVICE sequence sequence_in(const step_note &note, const attention &a) {
+    return {note.query_corner.w, 0, a.queries, 0, a.keys};
+}
+
+// finish_scores under a mask tensor, whose values may be too low for base 2 until lse is taken off.
 template <typename T, int TILES>
 DEVICE void finish_masked_scores(float (&s)[TILES][4], float (&product)[TILES][4], const float *lse,
                                  const attention &a, const step_note &note, int warp) {
-    sequence whole = {note.query_corner.w, 0, a.queries, 0, a.keys};
+    sequence whole = sequence_in(note, a);
     int head = note.query_corner.z, query = note.query_corner.y,
         key = min(note.key_corner.y + 16 * warp, a.keys - 1);
     constexpr int PER_SQUARE = SUMMARY_SIDE / 8, ACROSS = TILES / PER_SQUARE;
@@ -133,34 +139,42 @@ DEVICE void key_step(shared_memory<D> &m, const attention &a, unsigned step, int
     wgmma_results(dk), wgmma_results(dv);
 }
 
-// Adds to dk what rounding took from the ds of a sequence's first rows. key_step has no registers to keep
-// that, so the two warps whose keys they see work it out again. A box is laid out like a tile of
-// mma_steps.cuh.
-template <typename T, int D>
-DEVICE void add_remainders(shared_memory<D> &m, const attention &a, unsigned step, int warp,
+// Adds to dk what rounding took from the ds of a run of queries that see few keys. key_step has no registers
+// to keep that, so this works it out again. A box is laid out like a tile of mma_steps.cuh.
+template <typename T, int D, bool HAS_MASK>
+DEVICE void add_remainders(shared_memory<D> &m, const attention &a, unsigned step, int warp, int first,
                            float (&dk)[D / 8][4]) {
-    constexpr int TILES = FEW_KEYS / 8;
+    constexpr int TILES = RUN / 8;
     const auto &stage = m.stage[step % STAGES];
+    const step_note &note = m.notes[step % NOTE_SLOTS];
     auto own_rows = [=](const char *box) {
         return [=](int, int at) { return square_at<BOX>(shared_address(box), 16 * warp, at); };
     };
+    auto run_in = [=](const char *box) { return shared_address(box) + first * UW_BOX_BYTES; };
     float s[1][TILES][4] = {}, ds[1][TILES][4] = {};
 #pragma unroll 1
     for (int box = 0; box < D / BOX; box++) {
-        add_scores<T, BOX>(s, own_rows(m.k.box[box]), shared_address(stage.q.box[box]));
-        add_scores<T, BOX>(ds, own_rows(m.v.box[box]), shared_address(stage.d_o.box[box]));
+        add_scores<T, BOX>(s, own_rows(m.k.box[box]), run_in(stage.q.box[box]));
+        add_scores<T, BOX>(ds, own_rows(m.v.box[box]), run_in(stage.d_o.box[box]));
     }
-    const float *lse = m.lse[step % TOTAL_SLOTS], *minus_delta = m.minus_delta[step % TOTAL_SLOTS];
+    if constexpr (HAS_MASK) {
+        scale_rows(s[0], {a.scale, a.scale});
+        apply_mask<T, KEYS>(s[0], a, sequence_in(note, a), note.query_corner.z, note.query_corner.y + first,
+                            note.key_corner.y + 16 * warp);
+    }
+    const float *lse = m.lse[step % TOTAL_SLOTS] + first,
+                *minus_delta = m.minus_delta[step % TOTAL_SLOTS] + first;
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++) {
-        float p = fast_exp2(s[0][i / 4][i % 4] * (a.scale * LOG2_E) - of_column(lse, i / 4, i));
+        float score = s[0][i / 4][i % 4], total = of_column(lse, i / 4, i);
+        float p = fast_exp2(HAS_MASK ? (score - total) * LOG2_E : score * (a.scale * LOG2_E) - total);
         ds[0][i / 4][i % 4] = p * (ds[0][i / 4][i % 4] + of_column(minus_delta, i / 4, i));
     }
-    hide(ds[0], m.notes[step % NOTE_SLOTS], warp);
+    hide(ds[0], note, warp, first);
     keep_remainders<T>(ds[0]);
 #pragma unroll
     for (int box = 0; box < D / BOX; box++)
-        add_values<T, BOX>((float(&)[1][BOX / 8][4]) dk[box * BOX / 8], ds, shared_address(stage.q.box[box]));
+        add_values<T, BOX>((float(&)[1][BOX / 8][4]) dk[box * BOX / 8], ds, run_in(stage.q.box[box]));
 }
 
 DEVICE void key_warps_sync() { asm volatile("bar.sync 1, %0;" ::"n"(KEY_WARPS * WARP) : "memory"); }
@@ -205,9 +219,12 @@ DEVICE void sum_dk_and_dv(shared_memory<D> &m, const attention &a, const gradien
         wait_until_full(m.of_keys, m.notes[step % NOTE_SLOTS].walk);
         for (;;) {
             const step_note &note = m.notes[step % NOTE_SLOTS];
+            // `alike` keeps the compiler from holding these addresses for key_step, which has no room.
+            for (unsigned runs = HAS_MASK ? alike(note.few_key_runs) : 0; runs; runs &= runs - 1)
+                add_remainders<T, D, HAS_MASK>(m, a, alike(step), alike(warp), (__ffs(runs) - 1) * RUN, dk);
             key_step<T, D, HAS_MASK>(m, a, step, warp, dk, dv);
             if (!HAS_MASK && 16 * warp < FEW_KEYS && alike(note.refined_bands) == 0b11)
-                add_remainders<T>(m, a, step, warp, dk);
+                add_remainders<T, D, HAS_MASK>(m, a, step, warp, 0, dk);
             if (note.ends_keys) break;
             warp_arrive(m.of_stage[step % STAGES].empty);
             step = after(step);

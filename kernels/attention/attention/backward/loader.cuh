@@ -48,7 +48,7 @@ DEVICE int4 corner_of_keys(const attention &a, const schedule &plan, const key_w
 // A bit for each band of 16 rows above this one.
 DEVICE unsigned bands_before(int row) { return __funnelshift_lc(~0U, 0, max(row, 0) / 16); }
 
-template <int D>
+template <int D, bool HAS_MASK>
 DEVICE void write_note(step_note &note, const attention &a, const schedule &plan, const key_work &w,
                        unsigned walk, int step) {
     const sequence &s = w.of;
@@ -63,7 +63,7 @@ DEVICE void write_note(step_note &note, const attention &a, const schedule &plan
     note.is_on_edge =
         band_covers(a, s, {query, query + BM<D> - 1}, {w.first_key, w.first_key + BN - 1}) != ALL;
     note.seen_by = {diagonal - a.ahead, diagonal + a.behind};
-    span refined = first_rows(a, s);
+    span refined = HAS_MASK ? span{0, -1} : first_rows(a, s);
     note.refined_bands = bands_before(refined.last + 1 - query) & ~bands_before(refined.first - query);
     note.turn = w.keys_ascend ? before : later;
     note.ends_queries = (w.keys_ascend ? later : before) == 0;
@@ -96,6 +96,15 @@ DEVICE void copy_totals(shared_memory<D> &m, const attention &a, unsigned step, 
     }
 }
 
+template <int D> DEVICE void note_few_keys(step_note &note, const few_key_table &table) {
+    int row = threadIdx.x % WARP * RUN, key = note.key_corner.y;
+    int4 corner = note.query_corner;
+    bool sees = row < min(note.queries, BM<D>) &&
+                run_sees(table, corner.w, corner.z, corner.y + row, {key, key + BN - 1});
+    unsigned runs = __ballot_sync(ALL_LANES, sees);
+    if (row == 0) note.few_key_runs = runs;
+}
+
 template <int D> DEVICE void load_queries(shared_memory<D> &m, unsigned step, const gradient_maps &maps) {
     uint64_t &full = m.of_stage[step % STAGES].full;
     int4 corner = m.notes[step % NOTE_SLOTS].query_corner;
@@ -118,9 +127,10 @@ DEVICE void load_keys(shared_memory<D> &m, unsigned walk, const gradient_maps &m
     request_boxes(m.v, &maps.v, corner, full);
 }
 
-template <int D>
+template <bool HAS_MASK, int D>
 DEVICE void load_tiles(shared_memory<D> &m, const attention &a, const query_totals *totals,
-                       const gradient_maps &maps, const schedule &plan, uint64_t *tickets) {
+                       const few_key_table &few_keys, const gradient_maps &maps, const schedule &plan,
+                       uint64_t *tickets) {
     key_work &w = m.work;
     bool leads = threadIdx.x % WARP == 0;
     unsigned step = 0;
@@ -134,9 +144,10 @@ DEVICE void load_tiles(shared_memory<D> &m, const attention &a, const query_tota
         }
         __syncwarp();
         for (int along = 0; along < w.steps; along++, step = after(step)) {
-            if (leads) write_note<D>(m.notes[step % NOTE_SLOTS], a, plan, w, walk, along);
+            if (leads) write_note<D, HAS_MASK>(m.notes[step % NOTE_SLOTS], a, plan, w, walk, along);
             __syncwarp();
             copy_totals(m, a, step, totals);
+            if (HAS_MASK) note_few_keys<D>(m.notes[step % NOTE_SLOTS], few_keys);
             wait_until_empty(m.of_stage, step);
             __syncwarp();
             if (!leads) mbarrier_arrive(shared_address(&m.of_stage[step % STAGES].full));

@@ -36,6 +36,7 @@ struct step_note {
     bool ends_queries;       // no other keys add to this tile of dq afterwards
     span seen_by;
     unsigned refined_bands; // a bit for each 16 queries that are among first_rows
+    unsigned few_key_runs;  // under a mask, a bit for each RUN of which run_sees holds
     int queries, keys;      // from the tiles' first to the end of the sequence
     int turn;               // how many tiles of keys add to this tile of dq first
     int query_tile;

@@ -72,9 +72,17 @@ typedef struct {
     double rounding_in_delta; /* what o's rounding has added, if a rung may take that off; or else 0 */
 } query_values;
 
+static bool sees_few_keys(const problem *p, const attention_row *row) {
+    if (p->tensors[MASK].dtype == UW_NO_DTYPE) return row->end_key - row->first_key <= FEW_KEYS;
+    int count = 0;
+    for (int64_t key = row->first_key; key < row->end_key && count <= FEW_KEYS; key++)
+        count += attention_bias(p, Q, row, key) > FAINT;
+    return count <= FEW_KEYS;
+}
+
 static double rounding_in_delta(const query_values *query, const problem *p) {
     const attention_row *row = &query->row;
-    if (p->dtype == UW_F32 || p->output == DV || row->end_key - row->first_key > FEW_KEYS) return 0;
+    if (p->dtype == UW_F32 || p->output == DV || !sees_few_keys(p, row)) return 0;
     double weights = 0, gaps = 0, magnitude = 0;
     for (int64_t key = row->first_key; key < row->end_key; key++) {
         double score = attention_score(p, Q, row, query->q, key).value, dp = 0, delta = 0;
@@ -219,6 +227,8 @@ static const case_line cases[] = {
     {"2x2x4x8x11x1", .flavour = "bool", .dtypes = F32 | BF16},
     {"1x1x4x8x70", .flavour = "additive"},
     {"1x1x70x8x5", .flavour = "additive", .dtypes = BF16},
+    {"1x1x140x8", .flavour = "bool documents", .dtypes = BF16},
+    {"1x1x50x72", "causal=1", .flavour = "additive documents", .dtypes = F16},
     {"1x6x2x8x260x3", "window=100", .dtypes = BF16},
     {"1x1x4x72x9", "causal=1", .flavour = "wide", .dtypes = F16},
     {"2x1x3x136x9", .flavour = "padding", .dtypes = BF16},
@@ -238,6 +248,7 @@ static const case_line cases[] = {
     {"5x15x1031x64", "causal=*", .dtypes = F16, .tier = LARGE},
     {"3x8x700x64x900", .flavour = "additive", .tier = LARGE},
     {"3x8x700x128x900", "causal=1", .flavour = "bool", .dtypes = BF16, .tier = LARGE},
+    {"3x8x700x128x700x2", .flavour = "bool documents", .dtypes = HALVES, .tier = LARGE},
     {"3x8x700x256x900", .flavour = "padding", .dtypes = F16, .tier = LARGE},
     {"1x8x2000x128", "causal=1", .flavour = "blocks", .dtypes = BF16, .tier = LARGE},
     {"30x8x300x128", "causal=1", .flavour = "packed", .dtypes = F32 | BF16, .tier = LARGE},

@@ -3,6 +3,7 @@
 // products where five would do.
 #pragma once
 
+#include "../order.cuh"
 #include "gradient.cuh"
 
 template <side OWN> constexpr side OTHER = OWN == QUERIES ? KEYS : QUERIES;
@@ -18,12 +19,20 @@ template <side OWN> static int64_t owned_tiles(const attention &a, int rows) {
     return heads_of(a, OWN) * tiles_per_head(a, OWN, rows);
 }
 
-// Under a causal mask, the last queries and the first keys have the most work. They start first.
 template <side OWN> DEVICE owned_tile owned_tile_of(const attention &a, int rows, unsigned number) {
-    unsigned tiles = tiles_per_head(a, OWN, rows), tile = number % tiles;
-    int head = number / tiles;
-    sequence_tile t = tile_of(a, OWN, rows, OWN == QUERIES ? tiles - 1 - tile : tile);
-    return {t.of, head, t.first, OWN == QUERIES ? head : head * a.group, OWN == QUERIES ? 1 : a.group};
+    head_tile t = tile_of_block(a, OWN, rows, heads_of(a, OWN), number);
+    return {t.of, t.head, t.first, OWN == QUERIES ? t.head : t.head * a.group, OWN == QUERIES ? 1 : a.group};
+}
+
+// The passes need nothing from each other, so the queries' fills the SMs that the keys' leaves idle. It can
+// start only once the keys' has waited for the kernels before, if there are any keys.
+template <side OWN> DEVICE void begin_pass(const attention &a) {
+    if (OWN == KEYS || a.keys == 0) wait_for_earlier_kernels();
+}
+
+// The next kernel will wait for the second pass alone, so that must not end before the first.
+template <side OWN> DEVICE void end_pass() {
+    if (OWN == QUERIES && blockIdx.x == gridDim.x - 1) wait_for_earlier_writes();
 }
 
 template <side OWN> DEVICE span rows_to_visit(const attention &a, const sequence &s, span own) {
