@@ -1,6 +1,7 @@
 /* JPEG through libjpeg-turbo, and the one Exif field that changes what a photograph looks like. */
 #include "cli/cli.h"
 #include "cli/image.h"
+#include "harness/storage.h"
 
 #include <jpeglib.h>
 #include <string.h>
@@ -53,6 +54,14 @@ static int orientation_in(jpeg_saved_marker_ptr marker) {
     return 0;
 }
 
+/* Photoshop's convention, which other writers follow, stores each ink as the light that it leaves. */
+static void inks_to_light(const JSAMPLE *inks, JSAMPROW row, int64_t width) {
+    enum { INKS = 4, BLACK = 3 };
+    for (const JSAMPLE *pixel = inks; pixel < inks + INKS * width; pixel += INKS)
+        for (int colour = 0; colour < BLACK; colour++)
+            *row++ = (pixel[colour] * pixel[BLACK] + MAXJSAMPLE / 2) / MAXJSAMPLE;
+}
+
 image decode_jpeg(const image_file *file) {
     struct jpeg_error_mgr errors;
     struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors), .client_data = (void *)file};
@@ -62,16 +71,21 @@ image decode_jpeg(const image_file *file) {
     jpeg_mem_src(&jpeg, file->bytes, file->size);
     jpeg_save_markers(&jpeg, EXIF_MARKER, LONGEST_MARKER);
     jpeg_read_header(&jpeg, TRUE);
-    if (jpeg.out_color_space != JCS_GRAYSCALE && jpeg.out_color_space != JCS_RGB)
-        refuse("%s has %d channels, perhaps CMYK; expected gray or RGB", file->path, jpeg.num_components);
+    bool has_inks = jpeg.out_color_space == JCS_CMYK;
+    if (jpeg.out_color_space != JCS_GRAYSCALE && jpeg.out_color_space != JCS_RGB && !has_inks)
+        refuse("%s has %d channels; expected gray, RGB or CMYK", file->path, jpeg.num_components);
 
-    image picture = {jpeg.image_height, jpeg.image_width, jpeg.num_components, .sample_bytes = 1,
-                     .orientation = orientation_in(jpeg.marker_list)};
+    image picture = {jpeg.image_height, jpeg.image_width, has_inks ? 3 : jpeg.num_components,
+                     .sample_bytes = 1, .orientation = orientation_in(jpeg.marker_list)};
     make_room_for_pixels(file, &picture, MOST_PIXELS_PER_BYTE);
     jpeg_start_decompress(&jpeg);
+    JSAMPROW inks = has_inks ? allocate(picture.width, jpeg.num_components) : NULL;
     for (JSAMPROW row = picture.samples; jpeg.output_scanline < jpeg.output_height;
-         row += picture.width * picture.colours)
-        jpeg_read_scanlines(&jpeg, &row, 1);
+         row += picture.width * picture.colours) {
+        jpeg_read_scanlines(&jpeg, has_inks ? &inks : &row, 1);
+        if (has_inks) inks_to_light(inks, row, picture.width);
+    }
+    free(inks);
     jpeg_finish_decompress(&jpeg);
     jpeg_destroy_decompress(&jpeg);
     return picture;

@@ -62,6 +62,7 @@ def apply(cli, tmp_path):
         (encoded(RGB, "JPEG"), "RGB"),
         (encoded(RGB, "JPEG", progressive=True), "RGB"),
         (encoded(RGB.convert("L"), "JPEG"), "L"),
+        (encoded(Image.merge("CMYK", RGBA.split()), "JPEG"), "RGB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -147,7 +148,6 @@ JPEG_SIZE = JPEG.index(b"\xff\xc0") + 5
             "out.png",
             "promises 61440x",
         ),
-        ("grayscale", encoded(RGB.convert("CMYK"), "JPEG"), "out.png", "perhaps CMYK"),
         ("grayscale", PNG, "out.jpg", "does not write them"),
         ("filter2d gausian:2", PNG, "out.png", "gaussian"),
         ("filter2d gaussian", PNG, "out.png", "needs its standard deviation"),
