@@ -79,6 +79,7 @@ static const char *placeholder_of(const uw_option_info *option) {
 }
 
 static const char *help_of(const uw_option_info *option) {
+    if (isnan(option->preset) && option->choices) return formatted("%s (apply needs it)", option->doc);
     if (isnan(option->preset)) return formatted("%s (default: unset)", option->doc);
     if (option->choices)
         return formatted("%s (default: %s)", option->doc, option->choices[(int)option->preset]);

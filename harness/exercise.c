@@ -33,7 +33,7 @@ const exercise *all_exercises(void) {
     for (int i = 0; (op = uw_op_at(i)); i++) {
         if (!spec_of(op)->exercise.sizes[0]) continue; /* a backward pass */
         const uw_option_info *option = choice_option(op) < 0 ? NULL : &op->options[choice_option(op)];
-        *next = exercise_of(op, option ? (int)option->preset : 0);
+        *next = exercise_of(op, option && !isnan(option->preset) ? (int)option->preset : 0);
         snprintf(next++->name, sizeof next->name, "%s", op->name);
         bool has_a_task_for_each = option && spec_of(op)->exercise.tasks[1];
         for (int choice = 0; has_a_task_for_each && option->choices[choice]; choice++) {

@@ -81,7 +81,10 @@ uw_dtype usual_dtype(const uw_op *op) {
 
 problem new_problem(const uw_op *op, uw_dtype dtype) {
     problem p = {.spec = spec_of(op), .op = op, .dtype = dtype};
-    for (int i = 0; i < op->option_count; i++) p.options[i] = op->options[i].preset;
+    for (int i = 0; i < op->option_count; i++) { /* a choice that has no default is posed as its first */
+        const uw_option_info *option = &op->options[i];
+        p.options[i] = option->choices && isnan(option->preset) ? 0 : option->preset;
+    }
     if (uw_dtype_size(dtype) == 2) apply_options(&p, p.spec->options_for_halves, &(int){0});
     return p;
 }

@@ -62,3 +62,9 @@ def test_the_help_describes_the_op(cli):
         r"--margin .*\(default: unset\)",
     ]:
         assert re.search(pattern, text), pattern
+
+
+def test_rope_needs_its_pairing_named(apply, tmp_path):
+    np.save(tmp_path / "heads.npy", np.ones((3, 1, 4), np.float32))
+    assert "expected halves or interleaved" in apply("rope heads.npy", status=2).stderr
+    apply("rope heads.npy --pairing interleaved")

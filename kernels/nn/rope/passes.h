@@ -14,7 +14,7 @@ extern const char *const uw_rope_pairings[], *const uw_rope_scalings[];
 #define ROPE_OPTION_LIST                                                                                     \
     {                                                                                                        \
         [PAIRING] = {"pairing", "halves: i turns with i + d/2; interleaved: 2i with 2i + 1",                 \
-                     UW_OPTION_CHOICE, UW_ROPE_HALVES, uw_rope_pairings},                                    \
+                     UW_OPTION_CHOICE, NAN, uw_rope_pairings},                                               \
         [BASE] = {"base", "pair i turns by base^(-2i/d) radians a position", UW_OPTION_REAL, 10000},         \
         [ROTARY_DIM] = {"rotary_dim", "d: only the first d values of a head turn; 0 for all",                \
                         UW_OPTION_INTEGER, 0},                                                               \

@@ -35,6 +35,8 @@ static uw_status check_positions(uw_tensor positions, uw_tensor tokens) {
 uw_status uw_infer_rope(const uw_op *op, uw_tensor *tensors, const double *options) {
     const uw_tensor *x = &tensors[X];
     const char *name = op->tensors[X].name;
+    if (isnan(options[PAIRING])) /* the wrong one fails silently, so there is no default */
+        return uw_invalid("pairing is not given; expected halves or interleaved, whichever the model uses");
     UW_TRY(check_frequencies(op, options));
     if (x->rank < 3)
         return uw_invalid("%s has shape %s; expected [..., tokens, heads, head_dim]", name,
