@@ -24,6 +24,9 @@ static uw_llm_request request_of(const writing_wish *wish) {
     if (wish->top_k) request.top_k = (int)parse_integer("top-k", wish->top_k, 0, INT32_MAX);
     if (wish->top_p)
         request.top_p = (float)parse_real("top-p", wish->top_p, FLT_MIN, 1, "a number above 0, up to 1");
+    if (wish->repetition_penalty)
+        request.repetition_penalty = (float)parse_real("repetition-penalty", wish->repetition_penalty,
+                                                       FLT_MIN, FLT_MAX, "a number above 0");
     if (wish->seed)
         request.seed = parse_integer("seed", wish->seed, 0, MOST_SEED);
     else if (getentropy(&request.seed, sizeof request.seed) != 0)
@@ -52,6 +55,7 @@ writer open_writer(const command *self, operands given, const writing_wish *wish
     if (!wish->temperature) opened.request.temperature = suggested.temperature;
     if (!wish->top_k) opened.request.top_k = suggested.top_k;
     if (!wish->top_p) opened.request.top_p = suggested.top_p;
+    if (!wish->repetition_penalty) opened.request.repetition_penalty = suggested.repetition_penalty;
     if (*suggested.unapplied) say("the model suggests %s, which is not applied", suggested.unapplied);
     return opened;
 }

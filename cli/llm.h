@@ -7,7 +7,7 @@
 
 /* The options as they were typed. */
 typedef struct {
-    const char *max_tokens, *temperature, *top_k, *top_p, *seed, *context, *system;
+    const char *max_tokens, *temperature, *top_k, *top_p, *repetition_penalty, *seed, *context, *system;
     repeated stops;
     bool no_thinking, fp8, json;
     backend_wish backend;
@@ -20,6 +20,8 @@ typedef struct {
          .value = &(wish).top_k},                                                                            \
         {"top-p", "P", "and among those that make up this share; by default the model's",                    \
          .value = &(wish).top_p},                                                                            \
+        {"repetition-penalty", "R", "above 1, makes earlier tokens less likely; by default the model's",     \
+         .value = &(wish).repetition_penalty},                                                               \
         {"seed", "N", "repeats the draws; by default a random one", .value = &(wish).seed},                  \
         {"stop", "TEXT", "end before this text; may be repeated", .values = &(wish).stops},                  \
         {"system", "TEXT", "the conversation's system message", .value = &(wish).system},                    \

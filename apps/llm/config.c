@@ -167,11 +167,7 @@ static void note_unapplied(model_config *config, const json_t *root) {
     static const struct {
         const char *key;
         double neutral;
-    } settings[] = {{"repetition_penalty", 1},
-                    {"no_repeat_ngram_size", 0},
-                    {"min_p", 0},
-                    {"typical_p", 1},
-                    {"num_beams", 1}};
+    } settings[] = {{"no_repeat_ngram_size", 0}, {"min_p", 0}, {"typical_p", 1}, {"num_beams", 1}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         const json_t *value = member(root, settings[i].key);
         size_t used = strlen(config->unapplied);
@@ -184,7 +180,9 @@ static void note_unapplied(model_config *config, const json_t *root) {
 static bool read_sampling(model_config *config, const json_t *root, failure *why) {
     note_unapplied(config, root);
     bool samples;
-    if (!read_flag(root, "do_sample", &samples, why)) return false;
+    if (!read_positive(root, "repetition_penalty", 1, &config->repetition_penalty, why) ||
+        !read_flag(root, "do_sample", &samples, why))
+        return false;
     if (!samples) return true;
     if (member(root, "top_k") && !whole_number(member(root, "top_k"), 0, INT32_MAX, &config->top_k))
         return fail(why, "top_k must be a whole number from 0");

@@ -34,10 +34,11 @@ typedef struct {
     /* How its makers generate. */
     int32_t stop_tokens[MAX_STOP_TOKENS];
     int stop_token_count;
-    double temperature;  /* 0 is greedy */
-    double top_p;        /* 1 is no limit */
-    int top_k;           /* 0 is no limit */
-    char unapplied[128]; /* suggestions of theirs that we lack, such as "repetition_penalty", or "" */
+    double temperature;        /* 0 is greedy */
+    double top_p;              /* 1 is no limit */
+    int top_k;                 /* 0 is no limit */
+    double repetition_penalty; /* 1 is none */
+    char unapplied[128];       /* suggestions of theirs that we lack, such as "min_p", or "" */
 } model_config;
 
 /* Refuses, by name, an unknown architecture and any setting that would change the logits and that we lack. */

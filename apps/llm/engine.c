@@ -100,7 +100,7 @@ void uw_llm_close(uw_llm *llm) {
 uw_llm_suggestions uw_llm_get_suggestions(const uw_llm *llm) {
     const model_config *config = &llm->config;
     return (uw_llm_suggestions){(float)config->temperature, (float)config->top_p, config->top_k,
-                                config->unapplied};
+                                (float)config->repetition_penalty, config->unapplied};
 }
 
 static uw_status hand_over(bool encoded, token_list list, uw_llm_tokens *tokens) {

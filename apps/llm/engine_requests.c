@@ -35,6 +35,9 @@ static uw_status check_settings(const uw_llm_request *asked) {
         return llm_invalid("temperature is %g; expected a finite number, 0 or more", asked->temperature);
     if (!(asked->top_p >= 0 && asked->top_p <= 1))
         return llm_invalid("top_p is %g; expected 0 to 1", asked->top_p);
+    if (!(asked->repetition_penalty >= 0) || isinf(asked->repetition_penalty))
+        return llm_invalid("repetition_penalty is %g; expected a finite number, 0 or more",
+                           asked->repetition_penalty);
     for (int i = 0; i < UW_LLM_MAX_STOPS && asked->stops[i]; i++) {
         size_t bytes = strlen(asked->stops[i]);
         if (bytes < 1 || bytes > UW_LLM_MAX_STOP_BYTES)
@@ -56,7 +59,8 @@ uw_status uw_llm_submit(uw_llm *llm, const uw_llm_request *asked, uint64_t *id) 
     model_sampling sampling = {.temperature = asked->temperature,
                                .top_p = asked->top_p > 0 ? asked->top_p : 1,
                                .top_k = asked->top_k,
-                               .seed = asked->seed};
+                               .seed = asked->seed,
+                               .repetition_penalty = asked->repetition_penalty};
     request *r = calloc(1, sizeof *r);
     if (!r || !scheduler_add(&llm->scheduler, &r->sequence, asked->prompt.ids, asked->prompt.count, limit,
                              sampling)) {

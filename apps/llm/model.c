@@ -11,7 +11,7 @@
 
 typedef struct {
     step_inputs inputs;
-    cudaGraphExec_t *graphs; /* by pieces and table width, recorded on first use */
+    cudaGraphExec_t *graphs; /* by pieces, table width and penalty, recorded on first use */
     cudaEvent_t sent, computed, returned;
     int32_t *tokens; /* pinned */
     int count;
@@ -30,7 +30,7 @@ struct llm_model {
     uint64_t submitted, collected;
 };
 
-enum { USUAL_SEQUENCES = 256, USUAL_STEP_TOKENS = 2048 };
+enum { USUAL_SEQUENCES = 256, USUAL_STEP_TOKENS = 2048, GRAPHS_PER_SIZE = 2 * TABLE_WIDTHS };
 
 static int at_most(int64_t value, int64_t limit) { return (int)(value < limit ? value : limit); }
 
@@ -98,7 +98,7 @@ static bool make_cache(llm_model *model, bool fp8, failure *why) {
 
 static bool make_turn(llm_model *model, turn *t, failure *why) {
     size_t sequences = (size_t)model->limits.sequences;
-    t->graphs = calloc(sequences * TABLE_WIDTHS, sizeof(cudaGraphExec_t));
+    t->graphs = calloc(sequences * GRAPHS_PER_SIZE, sizeof(cudaGraphExec_t));
     if (!t->graphs) return fail_for_memory(why);
     cudaError_t error = cudaMallocHost((void **)&t->tokens, sequences * sizeof *t->tokens);
     if (!error) error = cudaEventCreateWithFlags(&t->sent, cudaEventDisableTiming);
@@ -136,7 +136,7 @@ llm_model *model_open(const char *folder, const model_options *options, failure 
 }
 
 static void close_turn(turn *t, int sequences) {
-    for (int i = 0; t->graphs && i < sequences * TABLE_WIDTHS; i++)
+    for (int i = 0; t->graphs && i < sequences * GRAPHS_PER_SIZE; i++)
         if (t->graphs[i]) cudaGraphExecDestroy(t->graphs[i]);
     free(t->graphs);
     cudaEvent_t events[] = {t->sent, t->computed, t->returned, NULL};
@@ -164,7 +164,7 @@ model_limits model_limits_of(const llm_model *model) { return model->limits; }
 size_t model_weight_bytes(const llm_model *model) { return model->weight_bytes; }
 
 static cudaGraphExec_t *graph_of(const turn *t) {
-    return &t->graphs[(t->shape.pieces - 1) * TABLE_WIDTHS + t->shape.width];
+    return &t->graphs[(t->shape.pieces - 1) * GRAPHS_PER_SIZE + 2 * t->shape.width + t->shape.penalises];
 }
 
 static bool record_graph(llm_model *model, turn *t, uw_tensor sampled, failure *why) {

@@ -50,11 +50,19 @@ typedef struct {
 } model_limits;
 
 typedef struct {
-    float temperature; /* 0 takes the likeliest token */
-    float top_p;       /* 1 keeps all */
-    int top_k;         /* 0 keeps all */
-    uint64_t seed;     /* with the token's position, it fixes the draw */
+    float temperature;        /* 0 takes the likeliest token */
+    float top_p;              /* 1 keeps all */
+    int top_k;                /* 0 keeps all */
+    uint64_t seed;            /* with the token's position, it fixes the draw */
+    float repetition_penalty; /* 0 or 1 is none */
 } model_sampling;
+
+static inline bool penalises(model_sampling how) {
+    return how.repetition_penalty > 0 && how.repetition_penalty != 1;
+}
+
+/* The size of a set of tokens, with a bit for each. */
+static inline int words_for(int vocabulary) { return (vocabulary + 31) / 32; }
 
 typedef struct {
     const int32_t *tokens; /* NULL: one token, that which piece `follows` of the step before samples */
@@ -63,6 +71,7 @@ typedef struct {
     int position;         /* of the first token; the pages already hold all before it */
     const int32_t *pages; /* the sequence's page table, enough for position + count tokens */
     model_sampling sampling;
+    const uint32_t *seen; /* if it penalises: the set of the sequence's tokens, which may lack the last */
 } model_piece;
 
 /* Loads config.json and the safetensors of a folder onto the current device. NULL on failure. */

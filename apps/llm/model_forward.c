@@ -38,10 +38,11 @@ bool allocate_activations(network *net, const model_limits *limits, gpu_memory *
     a->router_logits = uw_matrix(NULL, UW_F32, rows, c->experts);
     a->update = a->hidden;
     a->last = uw_matrix(NULL, dtype, limits->sequences, c->width);
+    a->last_tokens = uw_matrix(NULL, UW_F32, limits->sequences, 1);
     a->logits = a->gathered =
         uw_matrix(NULL, UW_F32, limits->sequences, (int64_t)net->share.ranks * net->share.tokens_each);
-    uw_tensor *all[] = {&a->tokens,      &a->hidden,    &a->normalised, &a->qkv,    &a->attended,
-                        &a->gate_and_up, &a->activated, &a->last,       &a->logits, NULL};
+    uw_tensor *all[] = {&a->tokens,    &a->hidden, &a->normalised,  &a->qkv,    &a->attended, &a->gate_and_up,
+                        &a->activated, &a->last,   &a->last_tokens, &a->logits, NULL};
     const char *what = "a step's activations";
     for (uw_tensor **buffer = all; *buffer; buffer++)
         if (!gpu_allocate(memory, *buffer, what, why)) return false;
@@ -210,17 +211,36 @@ static uw_status find_logits(const pass *p, uw_tensor last) {
     return uw_add(net->ctx, by_piece, all, uw_vector(zero, logits.dtype, 1), 1);
 }
 
-static uw_status predict(const pass *p, const step_inputs *inputs, step_shape shape, uw_tensor sampled) {
+/* A piece's last row, of a matrix that has a row for each token. In a decoding step it is the only one. */
+static uw_status keep_last_rows(const pass *p, const step_inputs *inputs, step_shape shape, uw_tensor *rows,
+                                uw_tensor room) {
+    if (shape.decodes) return UW_OK;
+    uw_tensor all = *rows;
+    *rows = slice(room, 0, 0, shape.pieces);
+    return uw_embedding(p->net->ctx, *rows, all, input_vector(inputs, LAST_ROWS, UW_I32, shape.pieces));
+}
+
+static uw_status draw(const pass *p, const step_inputs *inputs, step_shape shape, uw_tensor sampled) {
     int count = shape.pieces;
-    uw_tensor last = shape.decodes ? p->at.hidden : slice(p->at.last, 0, 0, count);
-    if (!shape.decodes)
-        TRY(uw_embedding(p->net->ctx, last, p->at.hidden, input_vector(inputs, LAST_ROWS, UW_I32, count)));
-    TRY(find_logits(p, last));
     uw_sampling how = {
         input_vector(inputs, TEMPERATURES, UW_F32, count), input_vector(inputs, TOP_KS, UW_I32, count),
         input_vector(inputs, TOP_PS, UW_F32, count), input_vector(inputs, SEEDS, UW_I64, count),
         input_vector(inputs, DRAWS, UW_I32, count)};
-    if (p->net->share.rank == 0) TRY(uw_sample(p->net->ctx, sampled, logits_of(p->net, count), how));
+    if (shape.penalises) {
+        uw_tensor latest = p->at.tokens;
+        TRY(keep_last_rows(p, inputs, shape, &latest, p->at.last_tokens));
+        how.repetition_penalty = input_vector(inputs, PENALTIES, UW_F32, count);
+        how.latest = uw_vector(latest.data, UW_I32, count);
+        how.seen = seen_tokens_of(inputs, shape);
+    }
+    return uw_sample(p->net->ctx, sampled, logits_of(p->net, count), how);
+}
+
+static uw_status predict(const pass *p, const step_inputs *inputs, step_shape shape, uw_tensor sampled) {
+    uw_tensor last = p->at.hidden;
+    TRY(keep_last_rows(p, inputs, shape, &last, p->at.last));
+    TRY(find_logits(p, last));
+    if (p->net->share.rank == 0) TRY(draw(p, inputs, shape, sampled));
     ranks_broadcast(sampled.data, bytes_of(&sampled), p->net->stream);
     return UW_OK;
 }

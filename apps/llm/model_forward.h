@@ -11,7 +11,7 @@ typedef struct {
     uw_tensor router_logits; /* for experts */
     uw_tensor update;        /* to the hidden state, from experts or from several ranks */
     uw_tensor table_rows;    /* with several ranks: where each token is in this one's embeddings */
-    uw_tensor last, logits;
+    uw_tensor last, last_tokens, logits;
     uw_tensor gathered; /* with several ranks: the logits, by rank and then by piece */
 } activations;
 

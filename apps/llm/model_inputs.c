@@ -7,10 +7,15 @@ static const int table_widths[TABLE_WIDTHS] = {16, 32, INT32_MAX};
 bool inputs_open(step_inputs *inputs, const model_limits *limits, gpu_memory *memory, failure *why) {
     enum { ALIGNMENT = 16 };
     inputs->table_width = pages_for(limits->context);
+    inputs->seen_words = words_for(limits->vocabulary);
     size_t rows = (size_t)limits->step_tokens, pieces = (size_t)limits->sequences;
-    size_t words[INPUT_ARRAYS] = {
-        [TOKENS] = rows,       [SOURCES] = rows,     [PLACES] = 2 * rows,
-        [STARTS] = pieces + 1, [SEEDS] = 2 * pieces, [PAGE_TABLE] = pieces * (size_t)inputs->table_width};
+    size_t words[INPUT_ARRAYS] = {[TOKENS] = rows,
+                                  [SOURCES] = rows,
+                                  [PLACES] = 2 * rows,
+                                  [STARTS] = pieces + 1,
+                                  [SEEDS] = 2 * pieces,
+                                  [PAGE_TABLE] = pieces * (size_t)inputs->table_width,
+                                  [SEEN] = pieces * (size_t)inputs->seen_words};
     for (int i = 0; i < INPUT_ARRAYS; i++) {
         size_t bytes = (words[i] ? words[i] : pieces) * sizeof(int32_t);
         inputs->offsets[i + 1] = inputs->offsets[i] + (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -59,6 +64,7 @@ bool shape_step(step_shape *shape, const model_piece *pieces, int count, int ear
         if (piece->count > limits->step_tokens - shape->rows)
             return fail(why, "a step has more than its limit of %d tokens", limits->step_tokens);
         shape->rows += piece->count;
+        shape->penalises |= penalises(piece->sampling);
         int pages = pages_for(piece->position + piece->count);
         if (pages > shape->pages) shape->pages = pages;
     }
@@ -74,6 +80,10 @@ uw_tensor page_table_of(const step_inputs *inputs, step_shape shape) {
         uw_matrix(inputs->device + inputs->offsets[PAGE_TABLE], UW_I32, shape.pieces, inputs->table_width);
     return table_widths[shape.width] < inputs->table_width ? slice(table, 1, 0, table_widths[shape.width])
                                                            : table;
+}
+
+uw_tensor seen_tokens_of(const step_inputs *inputs, step_shape shape) {
+    return uw_matrix(inputs->device + inputs->offsets[SEEN], UW_I32, shape.pieces, inputs->seen_words);
 }
 
 #define ARRAY(type, which) ((type *)(inputs->host + inputs->offsets[which]))
@@ -100,6 +110,10 @@ static void write_piece(step_inputs *inputs, int number, const model_piece *piec
     ARRAY(int32_t, TOP_KS)[number] = piece->sampling.top_k;
     ARRAY(float, TOP_PS)[number] = piece->sampling.top_p;
     ARRAY(uint64_t, SEEDS)[number] = piece->sampling.seed;
+    ARRAY(float, PENALTIES)[number] = piece->sampling.repetition_penalty;
+    if (piece->seen)
+        memcpy(ARRAY(uint32_t, SEEN) + (size_t)number * inputs->seen_words, piece->seen,
+               inputs->seen_words * sizeof *piece->seen);
     if (piece->pages)
         memcpy(ARRAY(int32_t, PAGE_TABLE) + (size_t)number * inputs->table_width, piece->pages,
                pages_for(length) * sizeof(int32_t));
@@ -113,6 +127,10 @@ cudaError_t inputs_send(step_inputs *inputs, const model_piece *pieces, int coun
     size_t pitch = inputs->table_width * sizeof(int32_t);
     cudaError_t error = cudaMemcpyAsync(inputs->device + first, inputs->host + first, table - first,
                                         cudaMemcpyHostToDevice, stream);
+    if (!error && shape.penalises)
+        error = cudaMemcpyAsync(inputs->device + inputs->offsets[SEEN], ARRAY(uint32_t, SEEN),
+                                (size_t)count * inputs->seen_words * sizeof(uint32_t), cudaMemcpyHostToDevice,
+                                stream);
     if (error) return error;
     return cudaMemcpy2DAsync(inputs->device + table, pitch, inputs->host + table, pitch,
                              shape.pages * sizeof(int32_t), (size_t)count, cudaMemcpyHostToDevice, stream);

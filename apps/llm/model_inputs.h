@@ -19,14 +19,16 @@ typedef enum {
     TOP_PS,
     SEEDS,
     DRAWS,
+    PENALTIES,
     PAGE_TABLE,
+    SEEN, /* a set of tokens for each piece */
     INPUT_ARRAYS
 } input_array;
 
 typedef struct {
     char *host, *device; /* the same layout, in pinned memory and on the GPU */
     size_t offsets[INPUT_ARRAYS + 1];
-    int table_width;
+    int table_width, seen_words;
 } step_inputs;
 
 /* Attention picks its kernel by how long a sequence could be, so a step shows it only the narrowest of a few
@@ -36,7 +38,7 @@ enum { TABLE_WIDTHS = 3 };
 /* A step in which every piece has one token is padded with idle pieces to one of a few sizes. */
 typedef struct {
     int pieces, rows;
-    bool decodes;
+    bool decodes, penalises;
     int pages; /* of the longest sequence */
     int width; /* which of the TABLE_WIDTHS */
 } step_shape;
@@ -53,6 +55,7 @@ cudaError_t inputs_send(step_inputs *inputs, const model_piece *pieces, int coun
                         cudaStream_t stream);
 
 uw_tensor page_table_of(const step_inputs *inputs, step_shape shape);
+uw_tensor seen_tokens_of(const step_inputs *inputs, step_shape shape);
 
 /* The first `length` elements of an array on the GPU. */
 static inline uw_tensor input_vector(const step_inputs *inputs, input_array which, uw_dtype dtype,

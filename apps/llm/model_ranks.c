@@ -68,6 +68,7 @@ static model_piece *receive_step(int *count) {
     const int32_t *next = (const int32_t *)(pieces + step.pieces);
     for (model_piece *piece = pieces; piece < pieces + step.pieces; piece++) {
         if (piece->tokens) piece->tokens = next;
+        piece->seen = NULL; /* only rank 0 samples */
         piece->pages = next + tokens_in(piece);
         next = piece->pages + pages_in(piece);
     }

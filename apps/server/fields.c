@@ -11,7 +11,6 @@ static const struct {
                       {"best_of", "1"},
                       {"frequency_penalty", "0"},
                       {"presence_penalty", "0"},
-                      {"repetition_penalty", "1"},
                       {"repeat_penalty", "1"},
                       {"min_p", "0"},
                       {"typical_p", "1"},

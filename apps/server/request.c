@@ -7,10 +7,11 @@
 #include <sys/random.h>
 
 enum { DEFAULT_COMPLETION_TOKENS = 16, HIGHEST_TEMPERATURE = 2 }; /* as OpenAI has them */
+enum { HIGHEST_PENALTY = 100 };
 
 #define COMMON_FIELDS                                                                                        \
-    "model", "max_tokens", "temperature", "top_p", "top_k", "seed", "stop", "ignore_eos", "stream",          \
-        "stream_options", "user"
+    "model", "max_tokens", "temperature", "top_p", "top_k", "repetition_penalty", "seed", "stop",            \
+        "ignore_eos", "stream", "stream_options", "user"
 
 /* These only label a request, or arrange calls to tools, of which there are none. */
 #define IGNORED_CHAT_FIELDS                                                                                  \
@@ -47,8 +48,10 @@ static bool read_sampling(const server *self, const json_t *body, uw_llm_request
     request->temperature = usual.temperature;
     request->top_p = usual.top_p;
     request->top_k = usual.top_k;
+    request->repetition_penalty = usual.repetition_penalty;
     if (!read_real(body, "temperature", HIGHEST_TEMPERATURE, &request->temperature, no) ||
         !read_real(body, "top_p", 1, &request->top_p, no) ||
+        !read_real(body, "repetition_penalty", HIGHEST_PENALTY, &request->repetition_penalty, no) ||
         !read_count(body, "top_k", -1, &request->top_k, no))
         return false;
     if (request->top_p == 0) request->temperature = 0; /* only the likeliest token is left */

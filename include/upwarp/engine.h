@@ -27,7 +27,8 @@ typedef struct {
 typedef struct {
     float temperature, top_p;
     int top_k;
-    const char *unapplied; /**< the suggestions that the engine lacks, such as "repetition_penalty", or "" */
+    float repetition_penalty;
+    const char *unapplied; /**< the suggestions that the engine lacks, such as "min_p", or "" */
 } uw_llm_suggestions;
 
 /** Tokens that the engine allocated. Release `ids` with free(). */
@@ -48,6 +49,8 @@ typedef struct {
     float temperature; /**< 0 for the likeliest token */
     int top_k;         /**< sample among this many tokens; 0 for all */
     float top_p;       /**< sample among the likeliest tokens that together reach this; 0 or 1 for all */
+    float repetition_penalty; /**< above 1, makes the tokens so far less likely, the prompt's too; 0 or 1 for
+                                 none */
     uint64_t seed;
     const char *stops[UW_LLM_MAX_STOPS]; /**< the text ends before the first of these; NULL ends the list */
     bool ignore_eos;                     /**< go on after the model's end-of-text token */

@@ -14,6 +14,12 @@ typedef struct {
     uw_tensor top_p;    /**< f32. Then keeps the fewest greatest whose share of those reaches p, if p < 1 */
     uw_tensor seed;     /**< i64. Absent: 0 */
     uw_tensor position; /**< i32: which draw of that seed this is. Absent: 0 */
+
+    /** f32. If finite and above 0, it first divides the positive logits of the tokens that the next two name,
+     * and multiplies the negative ones. The workspace then also holds a copy of the logits */
+    uw_tensor repetition_penalty;
+    uw_tensor latest; /**< i32: a token, such as one that the host has yet to see. Any other number is none */
+    uw_tensor seen;   /**< i32 [rows, ceil(vocabulary / 32)]: token t is bit t % 32 of word t / 32 */
 } uw_sampling;
 
 /** Picks one of the `tokens` (i32, [rows]) for each row of `logits` (f32, f16 or bf16, [rows, vocabulary]).
@@ -25,7 +31,7 @@ UW_API uw_status uw_sample(uw_context *ctx, uw_tensor tokens, uw_tensor logits, 
 
 /** A layer of a model, with the steps around its product that one launch can also do. */
 typedef struct {
-    uw_tensor weight; /**< [N, K], in x's dtype or in e4m3. An e4m3 NaN may be taken as a finite number */
+    uw_tensor weight; /**< [N, K], in x's dtype or in e4m3 */
     uw_tensor scales; /**< optional f32 [N, 1], as uw_quantize gives for each row */
     uw_tensor norm;   /**< optional [K]: x first goes through uw_rmsnorm with this weight and `eps` */
     uw_tensor bias;   /**< optional [N] */

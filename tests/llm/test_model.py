@@ -77,6 +77,20 @@ def test_a_padded_step_feeds_each_sequence_its_own_token(run, tmp_path):
     assert relative_errors(stacked(logits), exact).max() < 0.02
 
 
+def test_the_models_repetition_penalty_is_that_of_transformers(cli, tmp_path):
+    """A penalty under 1 favours repeats, so that it changes a random model's text. In f16 no logits tie."""
+    folder = make_model(tmp_path, **SMALL, num_hidden_layers=1, eos_token_id=None)
+    rewrite(folder, lambda weights: {name: w.half() for name, w in weights.items()})
+    (folder / "generation_config.json").write_text('{"repetition_penalty": 0.4}')
+    ours, plain = (
+        cli.json("generate", folder, "-p", "The warp", "-n", 12, *options)
+        for options in ([], ["--repetition-penalty", 1])
+    )
+    prompt = torch.tensor([ours["prompt_tokens"]])
+    theirs = load(folder, torch.float32).generate(prompt, max_new_tokens=12, repetition_penalty=0.4)
+    assert ours["tokens"] == theirs[0, prompt.shape[1] :].tolist() != plain["tokens"]
+
+
 def with_fp8_weights(model):
     """Rounds each row of each matrix as the engine does."""
     for layer in model.modules():

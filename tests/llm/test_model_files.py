@@ -76,21 +76,22 @@ def test_configs_mean_what_they_do_to_transformers(cli, tmp_path, architecture, 
 
 def test_generation_config(cli, tmp_path):
     config = show(cli, make_model(tmp_path, **SMALL), "config")
-    assert (config["stops"], config["sampling"]) == ([2], [0, 1, 0])
+    assert (config["stops"], config["sampling"]) == ([2], [0, 1, 0, 1])
     suggested = {
         "eos_token_id": [3, 4],
         "temperature": 0.7,
         "top_p": 0.8,
         "top_k": 20,
         "repetition_penalty": 1.1,
+        "min_p": 0.1,
     }
-    for do_sample, sampling in [(True, [0.7, 0.8, 20]), (False, [0, 1, 0])]:
+    for do_sample, sampling in [(True, [0.7, 0.8, 20, 1.1]), (False, [0, 1, 0, 1.1])]:
         (tmp_path / "generation_config.json").write_text(json.dumps(suggested | {"do_sample": do_sample}))
         config = show(cli, tmp_path, "config")
         assert (config["stops"], config["sampling"], config["unapplied"]) == (
             [3, 4],
             sampling,
-            "repetition_penalty",
+            "min_p",
         )
 
 

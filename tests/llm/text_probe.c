@@ -42,10 +42,10 @@ static json_t *show_config(const char *folder) {
     for (int i = 0; i < c.head_width / 2; i++)
         json_array_append_new(frequencies, json_real(rope_frequency(&c, i)));
     for (int i = 0; i < c.stop_token_count; i++) json_array_append_new(stops, json_integer(c.stop_tokens[i]));
-    return json_pack("{s[iiiiiiii] sf sb so so s[ffi] ss}", "sizes", c.vocabulary, c.width, c.mlp_width,
+    return json_pack("{s[iiiiiiii] sf sb so so s[ffif] ss}", "sizes", c.vocabulary, c.width, c.mlp_width,
                      c.layers, c.heads, c.kv_heads, c.head_width, c.context, "epsilon", c.norm_epsilon,
                      "tied", c.tied_embeddings, "frequencies", frequencies, "stops", stops, "sampling",
-                     c.temperature, c.top_p, c.top_k, "unapplied", c.unapplied);
+                     c.temperature, c.top_p, c.top_k, c.repetition_penalty, "unapplied", c.unapplied);
 }
 
 static json_t *show_weights(const char *folder) {

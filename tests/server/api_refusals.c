@@ -47,6 +47,7 @@ static void mistakes_are_named(void **state) {
     expect_refusal(SUBMIT(3, .temperature = NAN), "temperature");
     expect_refusal(SUBMIT(3, .top_p = 2), "top_p");
     expect_refusal(SUBMIT(3, .top_k = -1), "top_k");
+    expect_refusal(SUBMIT(3, .repetition_penalty = -1), "repetition_penalty");
     expect_refusal(SUBMIT(3, .stops = {"a", ""}), "stop string 1 has 0 bytes");
     expect_refusal(SUBMIT(3, .stops = {"\xF0\x9F"}), "not UTF-8");
     assert_false(uw_llm_busy(llm));

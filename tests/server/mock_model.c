@@ -19,15 +19,23 @@ static uint32_t mix(uint32_t hash, uint32_t value) {
     return hash ^ hash >> 15;
 }
 
-static int32_t draw(uint32_t sum_of_slots, model_sampling sampling) {
+enum { SET_WORDS = (MOCK_VOCABULARY + 31) / 32 };
+
+/* A draw with a penalty depends on the whole set of the earlier tokens and the last. */
+static int32_t draw(uint32_t sum_of_slots, model_sampling sampling, const uint32_t *seen, int32_t last) {
+    for (int i = 0; penalises(sampling) && i < SET_WORDS; i++)
+        sum_of_slots = mix(sum_of_slots, seen[i] | (last / 32 == i ? 1U << last % 32 : 0));
     return (int32_t)(mix(sum_of_slots, sampling.temperature > 0 ? (uint32_t)sampling.seed : 0) %
                      MOCK_VOCABULARY);
 }
 
 int32_t mock_next_token(const int32_t *tokens, int count, model_sampling sampling) {
-    uint32_t slot = 0, sum = 0;
-    for (int i = 0; i < count; i++) sum += slot = mix(slot, tokens[i]);
-    return draw(sum, sampling);
+    uint32_t slot = 0, sum = 0, seen[SET_WORDS] = {0};
+    for (int i = 0; i < count; i++) {
+        sum += slot = mix(slot, tokens[i]);
+        seen[tokens[i] / 32] |= 1U << tokens[i] % 32;
+    }
+    return draw(sum, sampling, seen, tokens[count - 1]);
 }
 
 llm_model *model_open(const char *folder, const model_options *options, failure *why) {
@@ -85,7 +93,7 @@ static bool run_piece(llm_model *model, const model_piece *piece, int64_t first,
         }
         sum += previous = *slot;
     }
-    *sampled = draw(sum, piece->sampling);
+    *sampled = draw(sum, piece->sampling, piece->seen, tokens[piece->count - 1]);
     return true;
 }
 

@@ -34,7 +34,8 @@ static client *add(int index, int family, int common, int count, int limit) {
     int32_t prompt[LONGEST];
     for (int i = 0; i < count; i++) prompt[i] = i < common ? (family * 7 + i) % 100 : 100 + index;
     client *c = &clients[index];
-    model_sampling sampling = {.temperature = (float)(index % 2), .seed = index};
+    model_sampling sampling = {
+        .temperature = (float)(index % 2), .seed = index, .repetition_penalty = (float)(index % 3)};
     assert_true(scheduler_add(&subject, &c->sequence, prompt, count, limit, sampling));
     c->state = LIVE;
     c->ends_at = limit;

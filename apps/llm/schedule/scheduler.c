@@ -29,14 +29,21 @@ void scheduler_close(scheduler *self) {
     free(self->pieces);
 }
 
+static void append_token(sequence *s, int32_t token) {
+    s->tokens[s->count++] = token;
+    if (s->seen) s->seen[token / 32] |= 1U << token % 32;
+}
+
 bool scheduler_add(scheduler *self, sequence *s, const int32_t *prompt, int count, int limit,
                    model_sampling sampling) {
-    *s = (sequence){.count = count, .prompt_count = count, .limit = limit, .sampling = sampling};
+    *s = (sequence){.prompt_count = count, .limit = limit, .sampling = sampling};
     s->piece[0] = s->piece[1] = NO_PIECE;
-    s->tokens = malloc(((size_t)limit + pages_for(limit)) * sizeof *s->tokens);
+    size_t pages = pages_for(limit), words = penalises(sampling) ? words_for(self->limits.vocabulary) : 0;
+    s->tokens = malloc((limit + pages + words) * sizeof *s->tokens);
     if (!s->tokens) return false;
     s->table.ids = s->tokens + limit;
-    memcpy(s->tokens, prompt, count * sizeof *prompt);
+    if (words) s->seen = memset(s->table.ids + pages, 0, words * sizeof *s->seen);
+    for (int i = 0; i < count; i++) append_token(s, prompt[i]);
     TAILQ_INSERT_TAIL(&self->waiting, s, link);
     self->waiting_count++;
     return true;
@@ -123,7 +130,8 @@ static bool add_piece(scheduler *self, sequence *s, int *budget) {
                                         .count = count,
                                         .position = s->computed,
                                         .pages = s->table.ids,
-                                        .sampling = s->sampling};
+                                        .sampling = s->sampling,
+                                        .seen = s->seen};
     s->computed += count;
     *budget -= count;
     next->samples_for[index] = s->computed == length ? s : NULL;
@@ -163,7 +171,7 @@ static bool collect_step(scheduler *self, sequence **advanced, int *count, failu
     for (int i = 0; i < earlier->count; i++) {
         sequence *s = earlier->samples_for[i];
         if (!s) continue;
-        s->tokens[s->count++] = self->sampled[i];
+        append_token(s, self->sampled[i]);
         s->piece[self->turn] = NO_PIECE;
         advanced[(*count)++] = s;
     }

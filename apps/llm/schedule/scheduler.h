@@ -12,6 +12,7 @@ typedef struct sequence {
     int count, prompt_count;
     int limit; /* the count at which it must end */
     model_sampling sampling;
+    uint32_t *seen; /* the set of its tokens, if its sampling penalises them */
 
     page_table table;
     int computed;                     /* tokens that the pages hold once the submitted steps have run */

@@ -33,9 +33,13 @@ static uw_tensor rows_to_sort(const uw_job *job) {
     return uw_dense(logits->data, job->dtype, 3, shape);
 }
 
-static size_t scratch_bytes(const uw_job *job) { return bytes_to_sort_within(job, rows_to_sort(job), true); }
+static size_t scratch_bytes(const uw_job *job) {
+    return bytes_to_penalise(job) + bytes_to_sort_within(job, rows_to_sort(job), true);
+}
 
 template <typename T> static void run(const uw_job *job) {
+    uw_job penalised;
+    job = after_penalty(job, &penalised);
     sorted_rows sorted = sort_within(job, rows_to_sort(job), true);
     batch b = batch_of(job);
     draw_from_sorted<<<b.rows, WARP, 0, job->stream>>>(b, (const T *)sorted.keys, sorted.positions);

@@ -22,6 +22,8 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) draw_by_rejection(batch b, co
 }
 
 template <typename T> static void run(const uw_job *job) {
+    uw_job penalised;
+    job = after_penalty(job, &penalised);
     batch b = batch_of(job);
     int threads = max(WARP, power_of_two_for(b.vocabulary / LOGITS_PER_THREAD, MOST_THREADS));
     launch(job, draw_by_rejection<T>, {b.rows, (unsigned)threads}, b, data<T>(job, LOGITS));
@@ -32,5 +34,6 @@ RUNG(sample_rejection) = {
     .idea = "no sort: select top-k's cut by radix, and redraw what top-p refuses",
     .architectures = UW_ANY_GPU,
     .layouts = {UW_STRIDED, UW_ROWS},
+    .scratch_bytes = bytes_to_penalise,
     .launch = EACH_FLOAT(run),
 };

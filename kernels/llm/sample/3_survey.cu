@@ -157,10 +157,12 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, 2)
 
 static size_t scratch_bytes(const uw_job *job) {
     batch b = batch_of(job);
-    return b.rows * ceil_div(b.vocabulary, STRETCH) * sizeof(note);
+    return bytes_to_penalise(job) + b.rows * ceil_div(b.vocabulary, STRETCH) * sizeof(note);
 }
 
 template <typename T> static void run(const uw_job *job) {
+    uw_job penalised;
+    job = after_penalty(job, &penalised);
     batch b = batch_of(job);
     uint32_t stretches = ceil_div(b.vocabulary, STRETCH);
     unsigned threads = WARP * power_of_two_for(stretches, MOST_THREADS / WARP);

@@ -8,6 +8,9 @@ def sample(
     top_p: Array | None = None,
     seed: Array | None = None,
     position: Array | None = None,
+    repetition_penalty: Array | None = None,
+    latest: Array | None = None,
+    seen: Array | None = None,
     *,
     rung: str | None = None,
 ) -> Array:
@@ -15,8 +18,12 @@ def sample(
 
     The other arguments have an element for each row. `temperature` and `top_p` are float32, `top_k` and
     `position` int32, and `seed` int64. The same seed and position give the same draw, in any batch.
+
+    `repetition_penalty` (float32) first lowers the logits of the token `latest` (int32), and of those whose
+    bits are set in `seen`, which is int32 and has a word for every 32 logits.
     """
-    return call("sample", logits, temperature, top_k, top_p, seed, position, rung)
+    history = repetition_penalty, latest, seen
+    return call("sample", logits, temperature, top_k, top_p, seed, position, *history, rung)
 
 
 @shapes_of("sample")

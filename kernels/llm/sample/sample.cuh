@@ -161,3 +161,8 @@ static batch batch_of(const uw_job *job) {
             rows.pitch,
             (uint32_t)rows.length};
 }
+
+// Returns a job without a repetition penalty as it is. Otherwise it writes penalised logits at the start of
+// the scratch, and returns `penalised`, which has those and the rest of the scratch.
+const uw_job *after_penalty(const uw_job *job, uw_job *penalised);
+size_t bytes_to_penalise(const uw_job *job);

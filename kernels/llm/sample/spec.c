@@ -10,13 +10,24 @@ static void give_each_row(problem *p, int tensor, uw_dtype dtype, float value) {
     p->recipes[tensor].spread = 0;
 }
 
+/* Half of the tokens have been seen. Some penalties are under 1, which favours those, or under 0. */
+static void give_history(problem *p) {
+    give_each_row(p, REPETITION_PENALTY, UW_F32, 1.25F);
+    p->recipes[REPETITION_PENALTY].spread = 1.5F;
+    give_each_row(p, LATEST, UW_I32, 0);
+    use_integers(p, LATEST, -1, p->shape[1] + 2);
+    if (flavour_includes(p, "latest")) return;
+    p->tensors[SEEN] = uw_matrix(NULL, UW_I32, p->shape[0], (p->shape[1] + 31) / 32);
+}
+
 /* With no flavour, rows are greedy. "top_k" has a top-p as well. The rest give each row its own parameters.
  */
 static void describe(problem *p) {
     p->tensors[LOGITS] = uw_dense(NULL, p->dtype, p->rank, p->shape);
     p->recipes[LOGITS].spread = 8;
+    if (flavour_includes(p, "penalty")) give_history(p);
     if (has_flavour(p, "greedy_ties")) use_integers(p, LOGITS, -40, 30);
-    if (!p->flavour || has_flavour(p, "greedy_ties")) return;
+    if (!p->flavour || flavour_includes(p, "greedy")) return;
     give_each_row(p, TEMPERATURE, UW_F32, 0.75F);
     give_each_row(p, TOP_P, UW_F32, 0.9F);
     give_each_row(p, SEED, UW_I64, 0);
@@ -109,12 +120,21 @@ static expectation draw(const problem *p, int64_t row, const candidate *sorted, 
     return is_clear ? (expectation){winner} : (expectation){(double)(n - 1) / 2, (double)(n - 1) / 2};
 }
 
+static double penalised(const problem *p, int64_t row, int64_t token, double logit) {
+    double penalty = p->tensors[REPETITION_PENALTY].dtype ? input_value(p, REPETITION_PENALTY, row) : 0;
+    if (penalty <= 0) return logit;
+    int64_t word = p->tensors[SEEN].dtype ? (int64_t)input_at(p, SEEN, (int64_t[]){row, token / 32}) : 0;
+    if (!(word >> token % 32 & 1) && input_value(p, LATEST, row) != (double)token) return logit;
+    return number_in(nearest_element((float)(logit < 0 ? logit * penalty : logit / penalty), p->dtype),
+                     p->dtype);
+}
+
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
     (void)memos;
     line logits = line_through(p, LOGITS, (int64_t[]){*index, 0}, 1);
     candidate *all = allocate(logits.length, sizeof *all), *top = all;
     for (int64_t i = 0; i < logits.length; i++) {
-        all[i] = (candidate){value_on(logits, i), i};
+        all[i] = (candidate){penalised(p, *index, i, value_on(logits, i)), i};
         if (best_first(&all[i], top) < 0) top = &all[i];
     }
     expectation token = {top->token};
@@ -141,10 +161,15 @@ static const case_line cases[] = {
     {"2x600..603", .flavour = "special", .dtypes = F32},
     {"13x3584", .flavour = "rising", .dtypes = F32},
     {"2x20", .flavour = "top_k", .dtypes = F32, .every_view = true},
+    {"40x1..3", .flavour = "greedy penalty latest", .dtypes = F32},
+    {"6x31..33", .flavour = "greedy penalty"},
+    {"4x2100", .flavour = "mixed penalty", .dtypes = BF16},
+    {"3x40", .flavour = "greedy penalty", .dtypes = F32, .every_view = true},
     {"1x27000", .flavour = "top_k", .dtypes = BF16},
     {"3x2048", .flavour = "top_k", .dtypes = F32, .tier = LARGE, .every_view = true},
     {"1001x5000", .flavour = "mixed", .tier = LARGE},
     {"91x151936", .flavour = "mixed", .dtypes = F32, .tier = LARGE},
+    {"91x151936", .flavour = "mixed penalty", .tier = LARGE},
     {"91x50257", .flavour = "ties", .dtypes = BF16, .tier = LARGE},
     {"26x600001", .flavour = "rising", .dtypes = F16, .tier = LARGE},
     {"65535..65536x3", .flavour = "mixed", .dtypes = BF16, .tier = LARGE},
