@@ -12,7 +12,7 @@
 constexpr int LEVELS = 4, COLUMNS = PER_CHUNK<float>, ROWS = 4;
 constexpr int ACROSS = 16, STRIPS = 16; // threads
 constexpr int WIDTH = ACROSS * COLUMNS, HEIGHT = STRIPS * ROWS;
-constexpr unsigned WHOLE_PATCH = (1u << ROWS * COLUMNS) - 1;
+constexpr unsigned ALL_ROWS = (1u << ROWS) - 1;
 static_assert(LEVELS % COLUMNS == 0, "tiles start on a chunk, and a chunk is all rim or all result");
 
 struct patch {
@@ -36,10 +36,16 @@ DEVICE bool is_result(int64_t start, int i, int side, int64_t length) {
     return start + i < length && (i >= LEVELS || start == 0) && (i < side - LEVELS || start + side >= length);
 }
 
+// A bit for each row, and each column, of a patch that lies on a face of the grid.
+struct faces {
+    unsigned rows, columns;
+};
+
 // A thread's place. The masks have a bit for each point of its patch.
 struct place {
     int64_t offset; // within a plane
-    unsigned present, fixed, results;
+    unsigned present, results;
+    faces fixed;
 };
 
 DEVICE place place_in(const sweep &s, int64_t top, int64_t left) {
@@ -48,7 +54,8 @@ DEVICE place place_in(const sweep &s, int64_t top, int64_t left) {
     for (int bit = 0; bit < ROWS * COLUMNS; bit++) {
         int j = threadIdx.y * ROWS + bit / COLUMNS, k = threadIdx.x * COLUMNS + bit % COLUMNS;
         at.present |= (top + j < s.rows && left + k < s.columns) << bit;
-        at.fixed |= !(is_inner(top + j, s.rows) && is_inner(left + k, s.columns)) << bit;
+        at.fixed.rows |= (top + j == 0 || top + j == s.rows - 1) << bit / COLUMNS;
+        at.fixed.columns |= (left + k == 0 || left + k == s.columns - 1) << bit % COLUMNS;
         at.results |= (is_result(top, j, HEIGHT, s.rows) && is_result(left, k, WIDTH, s.columns)) << bit;
     }
     return at;
@@ -83,8 +90,9 @@ DEVICE void publish(seams &to, const patch &p) {
 }
 
 // One step on the plane `here`. At the rim of the tile any value will do for a neighbour.
+template <bool CHUNKS>
 DEVICE patch step(const star &weights, const patch &back, const patch &here, const patch &front,
-                  const seams &of_here, unsigned fixed) {
+                  const seams &of_here, faces fixed) {
     floats<float> above = unpack<float>(of_here.bottom[(threadIdx.y - 1) % STRIPS][threadIdx.x]);
     floats<float> below = unpack<float>(of_here.top[(threadIdx.y + 1) % STRIPS][threadIdx.x]);
     patch next;
@@ -101,12 +109,15 @@ DEVICE patch step(const star &weights, const patch &back, const patch &here, con
                 weigh(weights, {row[k], back.rows[j].at[k], front.rows[j].at[k], up[k], down[k],
                                 k > 0 ? row[k - 1] : before, k < COLUMNS - 1 ? row[k + 1] : after});
     }
-    if (!fixed) return next;
+#pragma unroll
+    for (int k = 0; k < COLUMNS; k += CHUNKS ? COLUMNS - 1 : 1) // a face is at the end of a whole chunk
+#pragma unroll
+        for (int j = 0; j < ROWS; j++)
+            if (fixed.columns & 1 << k) next.rows[j].at[k] = here.rows[j].at[k];
+    if (!fixed.rows) return next;
 #pragma unroll
     for (int j = 0; j < ROWS; j++)
-#pragma unroll
-        for (int k = 0; k < COLUMNS; k++)
-            if (has(fixed, j, k)) next.rows[j].at[k] = here.rows[j].at[k];
+        if (fixed.rows & 1 << j) next.rows[j] = here.rows[j];
     return next;
 }
 
@@ -131,7 +142,7 @@ __global__ void __launch_bounds__(ACROSS *STRIPS, 1) stencil_fused(const sweep s
     star weights = weights_of(s);
     load_patch<CHUNKS>(arriving, x, s.columns, at.present);
 
-#pragma unroll 1
+#pragma unroll(CHUNKS ? 3 : 1) // passing the planes on is then mostly a renaming of registers
     for (int z = first; z < min(end, depth) + LEVELS; z++) {
         patch front = arriving;
         x += plane;
@@ -142,8 +153,8 @@ __global__ void __launch_bounds__(ACROSS *STRIPS, 1) stencil_fused(const sweep s
             int middle = z - 1 - level;
             bool moves = level < steps && middle > first && middle < end - 1;
             publish(shared[~z & 1][level], front);
-            patch next = step(weights, back[level], here[level], front, shared[z & 1][level],
-                              moves ? at.fixed : WHOLE_PATCH);
+            patch next = step<CHUNKS>(weights, back[level], here[level], front, shared[z & 1][level],
+                                      {moves ? at.fixed.rows : ALL_ROWS, at.fixed.columns});
             back[level] = here[level];
             here[level] = front;
             front = next;
