@@ -25,7 +25,7 @@ DEVICE int nearest(reach r, int i) { return i < 0 ? r.first : i > 0 ? min(i, r.l
 DEVICE bool is_inner(reach r, int i) { return (i > 0 || r.first < 0) && i < r.last; }
 
 #if __CUDA_ARCH__ == 800
-constexpr int BLOCKS_PER_SM = 4; // left to itself, ptxas spills there to fit more
+constexpr int BLOCKS_PER_SM = 3; // left to itself, ptxas spills there to fit more
 #else
 constexpr int BLOCKS_PER_SM = 0; // its own choice
 #endif
