@@ -36,24 +36,24 @@ DEVICE void add_tap(quad &sums, float weight, int slot, const quad &low, const q
         sums.at[i] = fmaf(weight, i + slot < QUAD ? low.at[i + slot] : high.at[i + slot - QUAD], sums.at[i]);
 }
 
-// `count` quads from row[first] on, shared out among `threads`. A null row is all zeros.
+// `count` quads from row[first] on, shared out among `threads`.
 DEVICE void fetch_run(quad *to, const filtering &f, const float *row, int64_t first, int count, int me,
                       int threads) {
     int64_t length = f.across.length;
-    if (row && phase_of(row) != 0 && first >= 0 && first + count * QUAD <= length) {
+    if (phase_of(row) != 0 && first >= 0 && first + count * QUAD <= length) {
         for (int i = me; i < count * QUAD; i += threads) start_copy((float *)to + i, row + first + i);
         return;
     }
 #pragma unroll 1
     for (int q = me; q < count; q += threads) {
         int64_t column = first + q * QUAD;
-        if (row && phase_of(row) == 0 && column >= 0 && column + QUAD <= length) {
+        if (phase_of(row) == 0 && column >= 0 && column + QUAD <= length) {
             start_copy(to + q, (const quad *)(row + column));
             continue;
         }
 #pragma unroll 1
         for (int i = 0; i < QUAD; i++) {
-            int64_t source = row ? source_of(column + i, length, f.border) : -1;
+            int64_t source = source_of(column + i, length, f.border);
             if (source >= 0)
                 start_copy(&to[q].at[i], row + source);
             else

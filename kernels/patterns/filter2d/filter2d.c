@@ -1,25 +1,29 @@
 #include "kernels/patterns/filter1d/descriptor.h"
 
 extern const uw_rung uw_filter2d_naive, uw_filter2d_constant, uw_filter2d_halo_tiles, uw_filter2d_cached_halo,
-    uw_filter2d_register_window, uw_filter2d_unrolled;
+    uw_filter2d_register_window, uw_filter2d_unrolled, uw_filter2d_flat;
 extern const uw_op_definition uw_filter2d_op;
 
-static const uw_rung *const rungs[] = {&uw_filter2d_naive,           &uw_filter2d_constant,
-                                       &uw_filter2d_halo_tiles,      &uw_filter2d_cached_halo,
-                                       &uw_filter2d_register_window, &uw_filter2d_unrolled};
+static const uw_rung *const rungs[] = {
+    &uw_filter2d_naive,           &uw_filter2d_constant, &uw_filter2d_halo_tiles, &uw_filter2d_cached_halo,
+    &uw_filter2d_register_window, &uw_filter2d_unrolled, &uw_filter2d_flat};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_filter(&uw_filter2d_op.about, tensors, options, 2);
 }
 
-/* A tile wastes most of its work on inputs that are far smaller. */
+/* Costs are in a tile's products. Tiles cost as if they were full, and as if there were one for every SM. */
+static bool suits_flat(const uw_job *job) {
+    enum { HEIGHT = 32, WIDTH = 128, TILE_OVERHEAD = 70, FLAT_PRODUCT = 10, FLAT_OVERHEAD = 80 };
+    const int64_t *shape = job->tensors[X].shape;
+    int64_t tiles = shape[0] * ((shape[1] + HEIGHT - 1) / HEIGHT) * ((shape[2] + WIDTH - 1) / WIDTH);
+    double taps = (double)uw_count(&job->tensors[WEIGHTS]), pixels = (double)uw_count(&job->tensors[X]);
+    double padded = (double)(tiles > job->gpu.sms ? tiles : job->gpu.sms) * HEIGHT * WIDTH;
+    return pixels * (FLAT_PRODUCT * taps + FLAT_OVERHEAD) < padded * (taps + TILE_OVERHEAD);
+}
+
 static const uw_rung *choose(const uw_job *job) {
-    /* A tile takes several microseconds however little of it is used. */
-    enum { NARROW = 32, LOW = 8, FEW_PRODUCTS = 2 << 20, FEW_TAPS = 49 };
-    bool tiny = job->tensors[X].shape[1] <= LOW && job->tensors[X].shape[2] <= NARROW;
-    int64_t taps = uw_count(&job->tensors[WEIGHTS]);
-    if (tiny || (taps <= FEW_TAPS && uw_count(&job->tensors[X]) * taps <= FEW_PRODUCTS))
-        return &uw_filter2d_naive;
+    if (suits_flat(job)) return &uw_filter2d_flat;
     return uw_applies(&uw_filter2d_unrolled, job) ? &uw_filter2d_unrolled : &uw_filter2d_register_window;
 }
 
