@@ -1,7 +1,7 @@
 /* The C API's side of bench/serve.py. It reads rounds of requests as JSON, submits each round at once, and
  * prints the seconds from then until each request's first and last tokens. Usage: llm_load MODEL CONTEXT <
  * ROUNDS */
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 
 #include <jansson.h>
 #include <stdio.h>

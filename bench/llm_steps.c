@@ -4,7 +4,7 @@
  *
  * Each batch decodes greedily after its prompts. As in the engine, a step is submitted before the last is
  * collected, and the time is the wall clock's. */
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 #include "bench/llm_options.h"
 
 #include <math.h>

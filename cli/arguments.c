@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 enum { MAX_FLAGS = 32, FIRST_LONG_CODE = 256, LONGEST_NAME = 64, MOST_NAMES_BESIDE_A_GUESS = 24 };
 
@@ -120,4 +121,13 @@ operands parse_arguments(const command *self, int argc, char **argv, const flag 
     while (!self->passes_arguments_on && optind < argc) found.items[found.count++] = argv[optind++];
     found.passed_on = argv + optind;
     return found;
+}
+
+uint64_t pick_seed(const char *text) {
+    const long long MOST_SEED = (1LL << 53) - 1; /* any reader of JSON keeps these exact */
+    if (text) return parse_integer("seed", text, 0, MOST_SEED);
+    uint32_t fresh;
+    if (getentropy(&fresh, sizeof fresh) != 0)
+        refuse("the system gives no random seed; choose one with --seed");
+    return fresh;
 }

@@ -1,6 +1,7 @@
 /* upwarp bench: the scoreboard's cases, timed beside the peers. */
 #include "cli/fields.h"
 #include "cli/ops.h"
+#include "cli/peer_times.h"
 #include "harness/draw.h"
 #include "harness/gpu.h"
 

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_USAGE = 2 };
@@ -54,6 +55,9 @@ long long parse_integer(const char *option, const char *text, long long least, l
 
 /* The same for a real number. The message gives the bounds, or `expected` unless that is NULL. */
 double parse_real(const char *option, const char *text, double least, double most, const char *expected);
+
+/* A --seed, or with NULL a new one. */
+uint64_t pick_seed(const char *text);
 
 /* The position of `name` in a list that ends with NULL. Otherwise exits with "unknown KIND" and the nearest.
  */

@@ -2,6 +2,7 @@
 #include "cli/fields.h"
 #include "cli/ladder.h"
 #include "cli/ops.h"
+#include "cli/peer_times.h"
 #include "harness/gpu.h"
 
 static verdict time_cold_calls(trial *t, contender c, double *microseconds) {

@@ -3,12 +3,12 @@
 
 #include "cli/fields.h"
 #include "cli/ladder.h"
+#include "cli/peer_times.h"
 #include "cli/profile.h"
 #include "cli/sim_compile.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 enum { USUAL_LIMIT_SECONDS = 10, MOST_LIMIT_SECONDS = 3600 };
 
@@ -166,13 +166,6 @@ static problem ranked_problem(const exercise *e, const char *shape) {
     return p;
 }
 
-static uint64_t read_seed(const char *text) {
-    uint32_t fresh;
-    if (text) return parse_integer("seed", text, 0, LLONG_MAX);
-    if (getrandom(&fresh, sizeof fresh, 0) != sizeof fresh) refuse("cannot get a random seed; give --seed");
-    return fresh;
-}
-
 static void name_users_file(json_t *judgement, char *file) {
     const cuda_sources sources = {&file, 1};
     const char *key;
@@ -198,7 +191,7 @@ static int run(int argc, char **argv) {
     operands given = parse_arguments(&judge_command, argc, argv, flags);
     if (given.count != 2) refuse("name an exercise and a file, as in: %s", judge_command.example);
     char *file = given.items[1];
-    runner r = {pick_exercise(given.items[0], dtype), .seed = read_seed(seed)};
+    runner r = {pick_exercise(given.items[0], dtype), .seed = pick_seed(seed)};
     r.limit_seconds = limit ? (int)parse_integer("limit", limit, 1, MOST_LIMIT_SECONDS) : USUAL_LIMIT_SECONDS;
     problem ranked = ranked_problem(&r.exercise, shape);
     choose_backend(wish);

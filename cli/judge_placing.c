@@ -3,6 +3,7 @@
 #include "cli/fields.h"
 #include "cli/judge.h"
 #include "cli/ladder.h"
+#include "cli/peer_times.h"
 
 #define CLEARLY_LESS 0.95
 

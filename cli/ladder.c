@@ -3,6 +3,7 @@
 
 #include "cli/fields.h"
 #include "cli/ops.h"
+#include "cli/peer_times.h"
 
 enum { BAR_CELLS = 20, EIGHTHS = 8 };
 

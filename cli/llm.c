@@ -1,6 +1,6 @@
 #include "cli/llm.h"
 
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 #include "apps/llm/usual_sampling.h"
 #include "apps/ranks/ranks.h"
 #include "cli/llm_ranks.h"
@@ -10,9 +10,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-
-static const long long MOST_SEED = (1LL << 53) - 1; /* any reader of JSON keeps these exact */
 
 static uw_llm_request request_of(const writing_wish *wish) {
     uw_llm_request request = {0};
@@ -27,11 +24,7 @@ static uw_llm_request request_of(const writing_wish *wish) {
     if (wish->repetition_penalty)
         request.repetition_penalty = (float)parse_real("repetition-penalty", wish->repetition_penalty,
                                                        FLT_MIN, FLT_MAX, "a number above 0");
-    if (wish->seed)
-        request.seed = parse_integer("seed", wish->seed, 0, MOST_SEED);
-    else if (getentropy(&request.seed, sizeof request.seed) != 0)
-        refuse("the system gives no random seed; choose one with --seed");
-    request.seed &= MOST_SEED;
+    request.seed = pick_seed(wish->seed);
     if (wish->stops.count > UW_LLM_MAX_STOPS) refuse("--stop is given more than %d times", UW_LLM_MAX_STOPS);
     memcpy(request.stops, wish->stops.items, wish->stops.count * sizeof *request.stops);
     return request;

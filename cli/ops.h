@@ -42,20 +42,8 @@ session start_session(backend_wish wish);
 /* One more on the chosen backend, which picks rungs as on an architecture, or with 0 as on its own. */
 session session_choosing_as(int architecture);
 
-/* A --seed, or with NULL a new one. */
-uint64_t pick_seed(const char *text);
-
 /* Adds to `row` the counters of all the launches in a report of the simulator's. */
 void sum_counters(json_t *row, json_t *report);
 
 /* Prints a failure with the simulator's findings, and exits if CUDA is no longer usable. */
 void report_failure(const problem *p, const char *who, verdict *v);
-
-/* Times the op's peers on a trial: [{"name", "us"}], with "problem" in place of "us" where there is no time.
- */
-json_t *time_peers(stopwatch *w, cudaStream_t stream);
-
-static inline double time_of(json_t *result) { return real_field(result, "us"); }
-
-/* NULL if none has a time. */
-json_t *fastest_of(json_t *peers);

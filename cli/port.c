@@ -1,5 +1,6 @@
 /* upwarp port: holds a kernel from outside the library to an op's cases, reference and tolerance. */
 #include "cli/ops.h"
+#include "cli/peer_times.h"
 #include "cli/port_worker.h"
 #include "harness/peers.h"
 

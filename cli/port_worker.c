@@ -1,6 +1,7 @@
 #include "cli/port_worker.h"
 
 #include "cli/ops.h"
+#include "cli/peer_times.h"
 
 #include <errno.h>
 #include <fcntl.h>

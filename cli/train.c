@@ -1,7 +1,7 @@
 /* upwarp train: fits a small network to labelled images. */
 #include "cli/train.h"
 
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 #include "apps/ranks/ranks.h"
 #include "apps/train/trainer.h"
 #include "harness/trial.h"

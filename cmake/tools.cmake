@@ -51,7 +51,7 @@ foreach(source IN LISTS peer_sources)
   set_target_properties(peer_${op} PROPERTIES PREFIX "" OUTPUT_NAME ${op} LIBRARY_OUTPUT_DIRECTORY peers)
   add_dependencies(peers peer_${op})
 endforeach()
-set_source_files_properties(cli/ops.c PROPERTIES COMPILE_DEFINITIONS "OPS_WITH_PEERS=${ops_with_peers}")
+set_source_files_properties(cli/peer_times.c PROPERTIES COMPILE_DEFINITIONS "OPS_WITH_PEERS=${ops_with_peers}")
 
 # CUTLASS is a second module for gemm, where its headers are installed: `scripts/setup ports` does that.
 file(GLOB our_cutlass .tools/cutlass/lib/python3*/site-packages/cutlass_library/source/include)

@@ -1,6 +1,7 @@
 /* The model's GPU memory, which is freed all at once, and the failures of CUDA and of the library. */
 #pragma once
 
+#include "apps/bytes.h"
 #include "apps/files/failure.h"
 
 #include <cuda_runtime_api.h>
@@ -23,10 +24,6 @@ static inline bool cuda_succeeded(cudaError_t error, const char *doing, failure 
 
 static inline bool op_succeeded(uw_status status, failure *why) {
     return status == UW_OK || fail_as(why, status, "%s", uw_error_message());
-}
-
-static inline size_t bytes_of(const uw_tensor *tensor) {
-    return (size_t)uw_count(tensor) * uw_dtype_size(tensor->dtype);
 }
 
 /* `count` places along one axis, from `first`. An absent tensor stays absent. */

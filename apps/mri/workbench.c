@@ -1,6 +1,8 @@
 /* Uses ops: nudft add dgmm gemv */
 #include "apps/mri/workbench.h"
 
+#include "apps/bytes.h"
+
 #include <assert.h>
 #include <cuda_runtime_api.h>
 #include <omp.h>
@@ -19,18 +21,16 @@ static void note_error(mri_workbench *bench, cudaError_t error) {
 #define CALL(call) (bench->failed ? (void)0 : note_status(bench, call))
 #define CALL_CUDA(call) (bench->failed ? (void)0 : note_error(bench, call))
 
-static size_t bytes_of(uw_tensor array) { return uw_count(&array) * sizeof(float); }
-
 void mri_clear(mri_workbench *bench, uw_tensor array) {
-    CALL_CUDA(cudaMemsetAsync(array.data, 0, bytes_of(array), NULL));
+    CALL_CUDA(cudaMemsetAsync(array.data, 0, bytes_of(&array), NULL));
 }
 
 static uw_tensor new_array(mri_workbench *bench, uw_tensor array, const void *host) {
     assert(bench->array_count < MRI_MOST_ARRAYS);
-    CALL_CUDA(cudaMalloc(&array.data, bytes_of(array)));
+    CALL_CUDA(cudaMalloc(&array.data, bytes_of(&array)));
     bench->arrays[bench->array_count++] = array.data;
     if (host)
-        CALL_CUDA(cudaMemcpy(array.data, host, bytes_of(array), cudaMemcpyHostToDevice));
+        CALL_CUDA(cudaMemcpy(array.data, host, bytes_of(&array), cudaMemcpyHostToDevice));
     else
         mri_clear(bench, array);
     return array;
@@ -51,7 +51,7 @@ uw_tensor mri_new_samples(mri_workbench *bench, int64_t count, const float compl
 }
 
 void mri_download(mri_workbench *bench, void *host, uw_tensor from) {
-    CALL_CUDA(cudaMemcpy(host, from.data, bytes_of(from), cudaMemcpyDeviceToHost));
+    CALL_CUDA(cudaMemcpy(host, from.data, bytes_of(&from), cudaMemcpyDeviceToHost));
 }
 
 mri_workbench mri_open_workbench(const mri_scan *scan, const char *rung, failure *why) {

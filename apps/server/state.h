@@ -1,7 +1,7 @@
 /* What the parts of the server share. All of it but the worker belongs to the HTTP thread. */
 #pragma once
 
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 #include "apps/server/server.h"
 #include "apps/server/worker.h"
 

@@ -1,5 +1,6 @@
 #include "apps/train/checkpoint.h"
 
+#include "apps/bytes.h"
 #include "apps/files/safetensors.h"
 
 #include <jansson.h>
@@ -32,8 +33,6 @@ static entry entry_at(const checkpoint *run, int number) {
     e.tensor.data = run->state + vector * run->net.length + p->offset;
     return e;
 }
-
-static size_t bytes_of(const uw_tensor *t) { return (size_t)uw_count(t) * uw_dtype_size(t->dtype); }
 
 bool begin_run(checkpoint *run, failure *why) {
     if (!describe_network(&run->net, run->settings, why)) return false;

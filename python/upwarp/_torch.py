@@ -160,4 +160,4 @@ def attach() -> bool:
 
 for _op in OPS.values():
     _register(_op)
-HAS_DIRECT_PATH = attach()
+attach()

@@ -1,6 +1,6 @@
 /* MPI, for the start of a job and for messages between hosts. Three threads use it, each with a communicator
  * of its own: the program's, the one that runs a stream's host functions, and the watchdog. */
-#include "apps/llm/clock.h"
+#include "apps/clock.h"
 #include "apps/ranks/modules.h"
 
 #include <limits.h>
