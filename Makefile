@@ -40,7 +40,7 @@ test-build:
 	@cmake --build $(BUILD) --target all labs
 
 test: test-build
-	ctest --test-dir $(BUILD) --output-on-failure
+	ctest --test-dir $(BUILD) -j "$$(nproc)" --output-on-failure
 	$(PYTEST) -m 'not slow' --ignore tests/ports
 
 # What is slow by nature: sanitizers, other architectures and toolkits, installing, large models, and the book's drills.

@@ -1,20 +1,15 @@
 import json
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
-
-BUILD = Path(os.environ.get("UPWARP_BUILD", Path(__file__).parents[1] / "build"))
+from built import BUILD, CLI
 
 
 class Program:
     build = BUILD
 
     def __call__(self, *arguments, status=0, **options):
-        done = subprocess.run(
-            [BUILD / "upwarp", *map(str, arguments)], capture_output=True, text=True, **options
-        )
+        done = subprocess.run([CLI, *map(str, arguments)], capture_output=True, text=True, **options)
         assert done.returncode == status, done.stdout + done.stderr
         return done
 

@@ -21,10 +21,11 @@ LESSON_SECTIONS = [
 
 
 def lessons() -> list[Path]:
-    for folder in op_folders():
+    folders = op_folders()
+    for folder in folders:
         if not (folder / "README.md").exists():
             raise BookError(f"the op {folder.name} has no lesson: write {folder.relative_to(ROOT)}/README.md")
-    return [folder / "README.md" for folder in op_folders()]
+    return [folder / "README.md" for folder in folders]
 
 
 def docs() -> list[Path]:
@@ -51,8 +52,9 @@ def check_lesson(lesson: Page) -> None:
 
 
 def check_complete(rendered: list[Page]) -> None:
+    taught = lessons()
     for page in rendered:
-        if page.path in lessons():
+        if page.path in taught:
             check_lesson(page)
     for lab in labs.all_labs():
         if not any(lab.source in page.shown for page in rendered):

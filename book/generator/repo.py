@@ -14,7 +14,8 @@ def op_folders() -> list[Path]:
     """In the order of the course."""
     names = re.findall(r"^OP\((\w+)\)", (ROOT / "kernels" / "ops.def").read_text(), re.MULTILINE)
     # A backward pass is a folder further down, and shares its op's lesson.
-    return [descriptor.parent for name in names for descriptor in ROOT.glob(f"kernels/*/*/{name}.c")]
+    folders = {folder.name: folder for folder in ROOT.glob("kernels/*/*")}
+    return [folders[name] for name in names if name in folders]
 
 
 def rung_files(op_folder: Path) -> list[Path]:

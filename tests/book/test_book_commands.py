@@ -9,6 +9,7 @@ from pathlib import Path
 
 import course
 import pytest
+from built import TOOLKIT
 from repo import ROOT
 
 PAGES = [page for page in course.all_pages() if not page.path.is_relative_to(ROOT / "docs")]
@@ -35,9 +36,8 @@ def type_in(commands, cli, tmp_path):
     for folder in ("book", "core", "device", "include", "kernels", "labs"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     (tmp_path / "build").symlink_to(cli.build.resolve())
-    nvcc = shutil.which(os.environ.get("CUDACXX", "nvcc"))
     environment = os.environ | {
-        "PATH": f"{Path(nvcc).parent}:{os.environ['PATH']}",
+        "PATH": f"{TOOLKIT}/bin:{os.environ['PATH']}",
         "CUDA_VISIBLE_DEVICES": "",
     }
 

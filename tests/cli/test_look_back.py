@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 import pytest
+from built import ROOT
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 
 
 def test_sums_keep_their_bits_whichever_blocks_are_late(cli):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from built import NVCC, ROOT
 
 HERE = Path(__file__).parent
-NVCC = os.environ.get("CUDACXX", "nvcc")
 RANDOM = np.random.default_rng(1)
 
 
@@ -53,7 +53,19 @@ def test_unsigned_keys_in_large_tiles(apply):
 
 def test_a_cluster_sorts_stably(apply):
     x = RANDOM.integers(-500, 500, size=40000, dtype=np.int32)
-    np.testing.assert_array_equal(apply("sort", x, outputs=2)[1], np.argsort(x, kind="stable"))
+    few_sms = os.environ | {"UPWARP_SIM_SMS": "16"}
+    np.testing.assert_array_equal(apply("sort", x, outputs=2, env=few_sms)[1], np.argsort(x, kind="stable"))
+
+
+@pytest.mark.parametrize("sample_misleads", [False, True])
+def test_splitters_sort_stably(apply, sample_misleads):
+    """With the least keys just where the sample is taken, the last bucket gets nearly all."""
+    stretch = 12
+    x = RANDOM.integers(500, size=1024 * stretch, dtype=np.int32)
+    if sample_misleads:
+        x[[i * stretch + (i * 0x9E3779B9 % 2**32 * stretch >> 32) for i in range(1024)]] = -1
+    many_sms = os.environ | {"UPWARP_SIM_SMS": "132"}
+    np.testing.assert_array_equal(apply("sort", x, outputs=2, env=many_sms)[1], np.argsort(x, kind="stable"))
 
 
 @pytest.mark.parametrize(
@@ -100,7 +112,7 @@ def test_the_workspace_is_within_a_tenth_of_cubs(cli, tmp_path):
         "-arch=compute_90",
         "--no-compress",
         "-cudart=shared",
-        f"-I{HERE.parents[1]}/include",
+        f"-I{ROOT}/include",
     ]
     subprocess.run(
         [NVCC, *flags, HERE / "order_memory.cu", f"-L{cli.build}", "-lupwarp", "-o", program], check=True

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from functools import cache
@@ -10,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from built import CLI, HANG_SECONDS, ROOT, TOOLKIT
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILD = (ROOT / os.environ.get("UPWARP_BUILD", "build")).resolve()
 SOLUTIONS = HERE / "solutions"
-TOOLKIT = Path(shutil.which(os.environ.get("CUDACXX", "nvcc")) or "nvcc").resolve().parents[1]
 MODULES = tempfile.TemporaryDirectory()
 COMPILE_ONCE = {
     "CUDACXX": str(HERE / "nvcc_once.sh"),
@@ -23,13 +20,10 @@ COMPILE_ONCE = {
     "KEPT": MODULES.name,
 }
 
-# Only a hang takes this long: no test judges speed.
-HANG_SECONDS = 300
-
 
 def upwarp(*arguments: str | Path, cwd: Path | None = None, **env: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [BUILD / "upwarp", *arguments],
+        [CLI, *arguments],
         cwd=cwd,
         env=os.environ | env,
         capture_output=True,

@@ -5,7 +5,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from judging import TOOLKIT, upwarp
+from built import TOOLKIT
+from judging import upwarp
 
 EXERCISES = [line.split()[0] for line in upwarp("start").stdout.splitlines()]
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from judging import BUILD, compile_c, judge, needs_gpu, on_both, run_judge
+from built import BUILD
+from judging import compile_c, judge, needs_gpu, on_both, run_judge
 
 
 def yours(judgement: Any) -> Any:

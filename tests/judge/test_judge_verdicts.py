@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from judging import BUILD, HANG_SECONDS, SOLUTIONS, judge, needs_gpu, on_both, run_judge, upwarp
+from built import BUILD, HANG_SECONDS
+from judging import SOLUTIONS, judge, needs_gpu, on_both, run_judge, upwarp
 
 
 def quoted_lines(failure: Any) -> str:

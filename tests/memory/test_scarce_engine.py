@@ -2,13 +2,8 @@
 
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "llm"))
-
 from tiny_models import make_model, make_tokenizer
 
 

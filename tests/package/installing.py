@@ -1,16 +1,14 @@
 """What the package tests share."""
 
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
+from built import TOOLKIT
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILD = (ROOT / os.environ.get("UPWARP_BUILD", "build")).resolve()
-TOOLKIT = Path(shutil.which(os.environ.get("CUDACXX", "nvcc")) or "nvcc").resolve().parents[1]
 RUNTIME_FOLDER = next(TOOLKIT.glob("lib*/libcudart.so.13")).parent
 
 

@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from installing import BUILD, HERE, ROOT, RUNTIME_FOLDER, TOOLKIT, assert_climbs, assert_judges, run
+from built import BUILD, ROOT, TOOLKIT
+from installing import HERE, RUNTIME_FOLDER, assert_climbs, assert_judges, run
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from installing import ROOT, run
+from built import ROOT
+from installing import run
 
 NVCC = ROOT / ".tools/cuda12/bin/nvcc"
 

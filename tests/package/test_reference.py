@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from installing import BUILD, ROOT, run
+from built import BUILD, ROOT
+from installing import run
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from installing import BUILD, HERE, ROOT, RUNTIME_FOLDER, assert_climbs, assert_judges, pip_install, run
+from built import BUILD, ROOT
+from installing import HERE, RUNTIME_FOLDER, assert_climbs, assert_judges, pip_install, run
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +54,6 @@ def test_it_links_nvidias_runtime_wheel_and_no_pytorch(site_packages: Path) -> N
         assert not any(name in loaded for name in ("libtorch", "libc10", "libpython", "not found"))
 
 
-@pytest.mark.slow
 def test_pip_installs_from_a_git_url(tmp_path: Path) -> None:
     pip_install(tmp_path, "--config-settings=cmake.define.UPWARP_OPS=softmax", f"git+{ROOT.as_uri()}")
     assert_climbs(tmp_path / "bin/upwarp")

@@ -6,18 +6,14 @@ import random
 import re
 import signal
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from launching import in_simulators, mpirun, needs_gpu, sharing_a_gpu
 from llm_runs import our_logits, relative_errors, stacked
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "server"))
-from serving import PATIENCE, make_model, serving
-from tiny_models import random_weights, write_safetensors
+from serving import PATIENCE, serving
+from tiny_models import make_model, random_weights, write_safetensors
 
 # Four ranks get copies of the two key and value heads, and unequal shares of the vocabulary.
 SIZES = {

@@ -1,5 +1,6 @@
 import pytest
-from serving import Oracle, make_model, serving
+from serving import Oracle, serving
+from tiny_models import make_model
 
 
 @pytest.fixture(scope="session")

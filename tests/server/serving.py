@@ -6,18 +6,12 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
+from built import BUILD
 from tokenizers import Tokenizer
 
-ROOT = Path(__file__).parents[2]
-sys.path.insert(0, str(ROOT / "tests/llm"))
-from tiny_models import make_model  # noqa: E402, F401
-
-BUILD = Path(os.environ.get("UPWARP_BUILD", ROOT / "build"))
 MOCK = [BUILD / "tests/server/mock_serve"]
 PATIENCE = 120  # seconds until a test is taken to have hung
 END_OF_TEXT, FATAL_SEED = 2, 666

@@ -5,7 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from serving import BUILD, make_model, serving
+from built import BUILD
+from serving import serving
+from tiny_models import make_model
 
 
 @pytest.fixture(scope="module")

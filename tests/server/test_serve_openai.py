@@ -1,7 +1,8 @@
 """The official client, unchanged."""
 
 import pytest
-from serving import END_OF_TEXT, FATAL_SEED, make_model, serving
+from serving import END_OF_TEXT, FATAL_SEED, serving
+from tiny_models import make_model
 
 openai = pytest.importorskip("openai")
 

@@ -8,7 +8,8 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from serving import MOCK, PATIENCE, make_model, receive, serving
+from serving import MOCK, PATIENCE, receive, serving
+from tiny_models import make_model
 
 CHAT, TEXT = "/v1/chat/completions", "/v1/completions"
 USER = {"role": "user", "content": "hi"}

@@ -1,5 +1,6 @@
-#!/usr/bin/env python3
-"""Records on an H100 what the simulator's tests replay: `tests/sim/record.py tests/sim/recorded`.
+"""Records on an H100 what the simulator's tests replay.
+
+    PYTHONPATH=tests python3 tests/sim/record.py tests/sim/recorded
 
 It needs nvcc and ncu, and the built CLI for the rungs' counters. A failure loses only its own recording.
 The folder `details`, which git ignores, gets the values behind the digests, for finding a difference.

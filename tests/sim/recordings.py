@@ -1,6 +1,7 @@
 """What record.py runs on a GPU and the tests replay in the simulator."""
 
-from toolchain import CLI, HERE
+from built import CLI
+from toolchain import HERE
 
 FOLDER = HERE / "recorded"
 

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times a tiled 256^3 f32 GEMM in the simulator against the plain C triple loop at -O2."""
 
 import os

@@ -7,7 +7,8 @@ import signal
 import subprocess
 
 import pytest
-from toolchain import CLI, HANG_SECONDS, HERE, line_of
+from built import CLI, HANG_SECONDS
+from toolchain import HERE, line_of
 
 RACE = HERE / "faults/race/first_barrier_missing.cu"
 SLOW_LINES = HERE / "samples/slow_lines.cu"

@@ -60,7 +60,10 @@ def test_number_of_multiprocessors_can_be_chosen():
     assert try_launch(sms=7)["sms"] == "7"
 
 
-@pytest.mark.parametrize(("name", "arch"), [("cub_device", 75), ("control", 75), ("barriers", 80)])
+@pytest.mark.parametrize(
+    ("name", "arch"),
+    [pytest.param("cub_device", 75, marks=pytest.mark.slow), ("control", 75), ("barriers", 80)],
+)
 def test_older_architecture_computes_what_the_h100_did(name, arch):
     run = simulate(build(PROGRAMS[name], f"compute_{arch}"), arch=arch)
     assert run.findings == []

@@ -2,6 +2,7 @@
 
 import csv
 import lzma
+import re
 
 import ptx_forms
 import pytest
@@ -42,7 +43,12 @@ def test_instructions_match_bit_for_bit(table):
     assert differing == [], "\n".join(first_differences(table, run.stdout))
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+def slow_if_it_compiles_a_library(name):
+    uses_library = re.search(r"#include <(cub|thrust|cuda)/", PROGRAMS[name].read_text())
+    return pytest.param(name, marks=[pytest.mark.slow] if uses_library else [])
+
+
+@pytest.mark.parametrize("name", [slow_if_it_compiles_a_library(name) for name in PROGRAMS])
 def test_program_prints_the_same(name):
     run = simulate(build(PROGRAMS[name]))
     assert name == "errors" or run.findings == []

@@ -4,7 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
-from toolchain import BUILD, HERE, ROOT, build, generated, simulate
+from built import BUILD, ROOT
+from toolchain import HERE, build, generated, simulate
+
+pytestmark = pytest.mark.slow  # each links the whole library, and so again whenever that changes
 
 LIBRARY = BUILD / "libupwarp.a"
 FLAGS = ["-std=c++20", f"-I{ROOT}", f"-I{ROOT / 'include'}"]

@@ -5,17 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from toolchain import (
-    BUILD,
-    HANG_SECONDS,
-    HERE,
-    build,
-    environment,
-    line_of,
-    shared_library,
-    simulate,
-    toolkit_library,
-)
+from built import BUILD, HANG_SECONDS
+from toolchain import HERE, build, environment, line_of, shared_library, simulate, toolkit_library
 
 ENDINGS = HERE / "samples/endings.cu"
 DEFAULT_STREAM = HERE / "samples/default_stream.cu"

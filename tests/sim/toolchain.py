@@ -4,7 +4,6 @@ import fcntl
 import hashlib
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -14,17 +13,19 @@ from pathlib import Path
 from typing import Any
 
 import ptx_forms
+from built import BUILD, HANG_SECONDS, NVCC, TOOLKIT
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-BUILD = (ROOT / os.environ.get("UPWARP_BUILD", "build")).resolve()
-CLI = BUILD / "upwarp"
 CACHE = BUILD / "sim-tests"
-NVCC = os.environ.get("CUDACXX", "nvcc")
-NVCC_FLAGS = ["-cudart", "shared", "--no-compress", "-lineinfo", "-std=c++17", f"-I{HERE}"]
-
-# Only a hang takes this long: no test judges speed.
-HANG_SECONDS = 300
+NVCC_FLAGS = [
+    "-cudart",
+    "shared",
+    "--no-compress",
+    "-lineinfo",
+    "--no-device-link",
+    "-std=c++17",
+    f"-I{HERE}",
+]
 
 
 @cache
@@ -33,8 +34,7 @@ def compiler_version() -> bytes:
 
 
 def toolkit_library(name: str) -> Path:
-    toolkit = Path(shutil.which(NVCC) or NVCC).resolve().parents[1]
-    return next(toolkit.glob(f"lib*/{name}"))
+    return next(TOOLKIT.glob(f"lib*/{name}"))
 
 
 def build(source: Path, code: str = "compute_90a", flags: Sequence[str | Path] = ()) -> Path:
