@@ -98,13 +98,24 @@ static _Noreturn void refuse_option(char *typed, const flag *flags) {
     refuse("write that option as --%s %s", meant->name, meant->placeholder ? meant->placeholder : "alone");
 }
 
+spelling other_spelling(const char *option) {
+    spelling other = {0};
+    for (size_t i = 0; option[i] && i < sizeof other.text - 1; i++)
+        other.text[i] = (char)(option[i] == '_' ? '-' : option[i] == '-' ? '_' : option[i]);
+    return other;
+}
+
 operands parse_arguments(const command *self, int argc, char **argv, const flag *flags) {
-    struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct option options[2 * MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    spelling others[MAX_FLAGS];
     char letters[2 * MAX_FLAGS + 4] = "-:h"; /* operands in order; ':' for a missing value */
     for (int i = 0, end = (int)strlen(letters); flags[i].name; i++) {
         const flag *f = &flags[i];
-        options[i + 1] = (struct option){f->name, f->placeholder ? required_argument : no_argument, NULL,
-                                         f->letter ? f->letter : FIRST_LONG_CODE + i};
+        options[2 * i + 1] = options[2 * i + 2] =
+            (struct option){f->name, f->placeholder ? required_argument : no_argument, NULL,
+                            f->letter ? f->letter : FIRST_LONG_CODE + i};
+        others[i] = other_spelling(f->name);
+        options[2 * i + 2].name = others[i].text;
         if (f->letter) letters[end++] = f->letter;
         if (f->letter && f->placeholder) letters[end++] = ':';
     }
@@ -116,7 +127,7 @@ operands parse_arguments(const command *self, int argc, char **argv, const flag 
         if (code == '?') refuse_option(argv[at], flags);
         if (code == 1) found.items[found.count++] = optarg;
         for (int i = 0; flags[i].name; i++)
-            if (options[i + 1].val == code) store(&flags[i]);
+            if (options[2 * i + 1].val == code) store(&flags[i]);
     }
     while (!self->passes_arguments_on && optind < argc) found.items[found.count++] = argv[optind++];
     found.passed_on = argv + optind;

@@ -50,6 +50,13 @@ typedef struct {
 /* Fills the flags. Prints the help and exits for --help; exits with a message for a mistake. */
 operands parse_arguments(const command *self, int argc, char **argv, const flag *flags);
 
+/* Ops' options have the API's underscores, and commands' have dashes. Either may be typed for the other. */
+typedef struct {
+    char text[32];
+} spelling;
+
+spelling other_spelling(const char *option);
+
 /* A whole number within bounds, or an exit with a message that names the option. */
 long long parse_integer(const char *option, const char *text, long long least, long long most);
 

@@ -57,7 +57,10 @@ static const uw_op *op_among(int argc, char **argv) {
 static void complete_lone_flags(const uw_option_info *option, int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         double value;
-        if (strncmp(argv[i], "--", 2) != 0 || strcmp(argv[i] + 2, option->name) != 0) continue;
+        if (strncmp(argv[i], "--", 2) != 0) continue;
+        if (strcmp(argv[i] + 2, option->name) != 0 &&
+            strcmp(argv[i] + 2, other_spelling(option->name).text) != 0)
+            continue;
         if (i + 1 == argc || parse_option(option, argv[i + 1], &value))
             argv[i] = formatted("%s=true", argv[i]);
     }

@@ -47,6 +47,13 @@ def test_climb_takes_the_ops_options_and_says_why_it_skips(cli):
     assert "no atomic multiply" in ladder["rungs"][0]["why"]
 
 
+def test_a_dash_may_stand_for_an_underscore(cli):
+    def case(*options):
+        return cli.json("climb", "gemm", "--sim", "--shape=8x8x8", "--rung=naive", *options)["case"]
+
+    assert case("--transpose-a") == case("--transpose_a") != case()
+
+
 def test_device_in_the_simulator_measures_nothing(cli):
     device = cli.json("device", "--sim")
     assert device["simulated"]
