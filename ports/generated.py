@@ -16,7 +16,7 @@ from ports import frame
 from ports.frame import ROOT
 
 KEPT = ROOT / ".tools" / "generated"
-SHARED_SOURCES = ("ports/ptx.*", "ports/linear.cuh", "harness/peer.*", "include/upwarp/core.h")
+SHARED_SOURCES = ("ports/ptx.*", "ports/linear.cuh", "harness/peer.*", "include/upwarp/tensor.h")
 
 
 def kept_path(tool: str, op: str) -> Path:

@@ -3,7 +3,7 @@
 //
 // CuTe's custom is to name a tensor for where it lies (m for a whole matrix, g global, s shared), and to note
 // its modes beside it.
-#include "call.cuh"
+#include "ports/linear.cuh"
 #include "tiles.cuh"
 
 #include <cutlass/arch/barrier.h>
@@ -46,11 +46,11 @@ struct tile_place {
     int row, column, member;
 };
 
-__host__ __device__ static int count_tiles(problem_size p) {
+__host__ __device__ static int count_tiles(linear_sizes p) {
     return tiles_along(p.m, BM) * tiles_along(p.n, BN) * p.batch;
 }
 
-__device__ static tile_place place_of(int tile, problem_size p) {
+__device__ static tile_place place_of(int tile, linear_sizes p) {
     int rows = tiles_along(p.m, BM), columns = tiles_along(p.n, BN);
     int member = tile / (rows * columns), in_member = tile % (rows * columns);
     int band_top = in_member / (BAND * columns) * BAND, in_band = in_member % (BAND * columns);
@@ -66,7 +66,7 @@ __device__ static auto boxes_of(const Tma &tma, Global global, Buffers buffers) 
 
 template <class T, class TmaA, class TmaB>
 __device__ static void produce(Shared<T> &shared, Ring &ring, const TmaA &tma_a, const TmaB &tma_b,
-                               problem_size p, tile_place at) {
+                               linear_sizes p, tile_place at) {
     Tensor mA = tma_a.get_tma_tensor(make_shape(p.m, p.k, p.batch))(_, _, at.member);
     Tensor mB = tma_b.get_tma_tensor(make_shape(p.n, p.k, p.batch))(_, _, at.member);
     Tensor gA = local_tile(mA, Fixed<BM, BK>{}, make_coord(at.row, _));    // (BM, BK, step)
@@ -117,7 +117,7 @@ __device__ static void multiply(Shared<T> &shared, Ring &ring, Sums &sums, int s
 
 // Slices go through shared memory by stmatrix, and out by TMA, which drops what lies past an edge.
 template <class T, class Sums, class TmaD>
-__device__ static void store(Shared<T> &shared, const Sums &sums, const TmaD &tma_d, problem_size p,
+__device__ static void store(Shared<T> &shared, const Sums &sums, const TmaD &tma_d, linear_sizes p,
                              tile_place at) {
     Tensor mD = tma_d.get_tma_tensor(make_shape(p.m, p.n, p.batch))(_, _, at.member);
     Tensor gD = local_tile(mD, Fixed<BM, SLICE>{}, make_coord(at.row, _)); // (BM, SLICE, slice)
@@ -153,7 +153,7 @@ __device__ static void store(Shared<T> &shared, const Sums &sums, const TmaD &tm
 template <class T, class TmaA, class TmaB, class TmaD>
 __global__ __launch_bounds__(THREADS, 1) void cute_gemm(const __grid_constant__ TmaA tma_a,
                                                         const __grid_constant__ TmaB tma_b,
-                                                        const __grid_constant__ TmaD tma_d, problem_size p) {
+                                                        const __grid_constant__ TmaD tma_d, linear_sizes p) {
     extern __shared__ __align__(1024) char memory[];
     auto &shared = *(Shared<T> *)memory;
     if (threadIdx.x == 0) {
@@ -181,7 +181,7 @@ __global__ __launch_bounds__(THREADS, 1) void cute_gemm(const __grid_constant__ 
     }
 }
 
-template <class T> static bool launch(const uw_tensor *t, problem_size p, cudaStream_t stream) {
+template <class T> static bool launch(const uw_tensor *t, linear_sizes p, cudaStream_t stream) {
     auto a = tma_of<T, SharedA<T>>(SM90_TMA_LOAD{}, t[A].data, p.m, p.k, p.batch);
     auto b = tma_of<T, SharedB<T>>(SM90_TMA_LOAD{}, t[B].data, p.n, p.k, p.batch);
     auto d = tma_of<T, SharedD<T>>(SM90_TMA_STORE{}, t[D].data, p.m, p.n, p.batch);
@@ -193,10 +193,10 @@ template <class T> static bool launch(const uw_tensor *t, problem_size p, cudaSt
 }
 
 static void *prepare(const uw_tensor *tensors, const double *options, cudaStream_t stream, int attempt) {
-    std::optional<problem_size> p = size_if_taken(tensors, options);
-    if (!p || attempt > 0) return nullptr;
+    linear_sizes p;
+    if (attempt > 0 || !is_linear_on_hopper(tensors, options, &p)) return nullptr;
     return new peer_call{[=](const uw_tensor *t) {
-        return t[D].dtype == UW_F16 ? launch<half_t>(t, *p, stream) : launch<bfloat16_t>(t, *p, stream);
+        return t[D].dtype == UW_F16 ? launch<half_t>(t, p, stream) : launch<bfloat16_t>(t, p, stream);
     }};
 }
 

@@ -1,6 +1,6 @@
 // The same GEMM from CUTLASS's collectives. We state the types, the tile and the schedule, and its builders
 // choose the atoms, the swizzles and the number of stages.
-#include "ports/cute/call.cuh"
+#include "ports/linear.cuh"
 
 #include <cutlass/epilogue/collective/collective_builder.hpp>
 #include <cutlass/gemm/collective/collective_builder.hpp>
@@ -42,7 +42,7 @@ static auto dense(int64_t rows, int64_t columns) {
     return cute::make_stride(columns, cute::_1{}, rows * columns);
 }
 
-static Gemm::Arguments arguments_of(const uw_tensor *t, problem_size p, int band) {
+static Gemm::Arguments arguments_of(const uw_tensor *t, linear_sizes p, int band) {
     Gemm::Arguments arguments{gemm::GemmUniversalMode::kGemm,
                               {p.m, p.n, p.k, p.batch},
                               {(Element *)t[A].data, dense(p.m, p.k), (Element *)t[B].data, dense(p.n, p.k)},
@@ -56,11 +56,13 @@ static Gemm::Arguments arguments_of(const uw_tensor *t, problem_size p, int band
 // Each attempt sweeps the tiles in bands of another width, and the harness keeps the fastest.
 static void *prepare(const uw_tensor *tensors, const double *options, cudaStream_t stream, int attempt) {
     static const int bands[] = {8, 2, 1};
-    std::optional<problem_size> p = size_if_taken(tensors, options);
-    if (!p || tensors[D].dtype != UW_BF16 || attempt >= std::ssize(bands)) return nullptr;
-    if (Gemm::can_implement(arguments_of(tensors, *p, bands[attempt])) != Status::kSuccess) return nullptr;
+    linear_sizes p;
+    if (!is_linear_on_hopper(tensors, options, &p) || tensors[D].dtype != UW_BF16 ||
+        attempt >= std::ssize(bands))
+        return nullptr;
+    if (Gemm::can_implement(arguments_of(tensors, p, bands[attempt])) != Status::kSuccess) return nullptr;
     return new peer_call{[=](const uw_tensor *t) { // this schedule needs no workspace
-        return Gemm().run(arguments_of(t, *p, bands[attempt]), nullptr, stream) == Status::kSuccess;
+        return Gemm().run(arguments_of(t, p, bands[attempt]), nullptr, stream) == Status::kSuccess;
     }};
 }
 
