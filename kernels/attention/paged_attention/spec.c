@@ -27,6 +27,8 @@ static void describe(problem *p) {
         if (p->tensors[t].dtype) p->recipes[t].kind = GIVEN;
     p->recipes[Q].spread = flavour_includes(p, "hot") ? 6e4F : 4;
     if (flavour_includes(p, "low")) p->recipes[Q].centre = -2000, p->recipes[K_CACHE].centre = 8;
+    require(p, !flavour_includes(p, "low") || s[HEAD_DIM] <= 64,
+            "tensor cores truncate, so a longer sum of terms of one sign drifts");
     require(p, p->tier != SCOREBOARD || p->flavour || s[SEQUENCES] == 1,
             "the peers would not know that it is ragged");
     require(p, p->tier != SCOREBOARD || tokens <= s[SEQUENCES] * s[KEYS], "some tokens would see no key");

@@ -41,7 +41,8 @@ static expectation sum_down(const problem *p, int64_t column) {
         sum += term;
         squares += term * term;
     }
-    return (expectation){sum, sum_error(rows) * sqrt(squares)};
+    /* Partial sums stay near the root of the squares, unless many rows are one repeated row. */
+    return (expectation){sum, sum_error(rows) * fmax(sqrt(squares), fabs(sum) / 16)};
 }
 
 static expectation expect(const problem *p, const int64_t *index, memo *memos) {
