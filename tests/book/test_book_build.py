@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import charts
+import course
 import pytest
 from repo import ROOT
 
@@ -41,6 +42,14 @@ class Addresses(HTMLParser):
         (self.linked if tag == "a" else self.loaded).extend(found)
 
 
+def test_every_op_rung_drill_and_lab_is_taught():
+    pages = course.all_pages()
+    for page in pages:
+        page.render()
+    course.check_complete(pages)
+
+
+@pytest.mark.slow
 def test_the_site_is_whole_and_loads_nothing_from_the_network(tmp_path):
     done = build_book(ROOT, tmp_path)
     assert done.returncode == 0, done.stderr

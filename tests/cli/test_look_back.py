@@ -1,18 +1,25 @@
 """The look-back that scan and compact share, under several schedules of the simulator."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
-from built import ROOT
+from built import NVCC, ROOT
+from toolchain import NVCC_FLAGS, simulate
 
 HERE = Path(__file__).parent
 
 
-def test_sums_keep_their_bits_whichever_blocks_are_late(cli):
+def test_sums_keep_their_bits_whichever_blocks_are_late(tmp_path):
+    program = tmp_path / "look_back"
+    flags = [*NVCC_FLAGS, "-std=c++20", "-arch=compute_90a", f"-I{ROOT}", f"-I{ROOT}/include"]
+    subprocess.run([NVCC, *flags, HERE / "look_back.cu", "-o", program], check=True)
+
     def sums(period, lag):
-        flags = ["-I", ROOT, "-I", ROOT / "include", "--nvcc=-std=c++20", "--sms", 40, "--no-counters"]
-        return cli("sim", HERE / "look_back.cu", *flags, "--", period, lag, timeout=120).stdout
+        run = simulate(program, str(period), str(lag), sms=40)
+        assert run.status == 0 and not any(found["severity"] == "error" for found in run.findings)
+        return run.stdout.decode()
 
     in_order = sums(1, 0)
     assert {line.split()[0] for line in in_order.splitlines()} == {"right"}

@@ -54,6 +54,7 @@ def test_fake_outputs_are_like_pytorchs(sample: Sample) -> None:
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=name_of)
+@pytest.mark.slow
 def test_one_graph_serves_every_shape(sample: Sample) -> None:
     traced = []
 
