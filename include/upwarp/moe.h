@@ -33,8 +33,8 @@ typedef struct {
 
 /** Expert e is down[e] (swish(gate) * up), where gate and up are the halves of gate_up[e] x. */
 typedef struct {
-    uw_tensor gate_up; /**< [experts, 2 * hidden, width], in x's dtype or in e4m3 without NaN */
-    uw_tensor down;    /**< [experts, width, hidden], in gate_up's dtype */
+    uw_tensor gate_up;                     /**< [experts, 2 * hidden, width], in x's dtype or in e4m3 */
+    uw_tensor down;                        /**< [experts, width, hidden], in gate_up's dtype */
     uw_tensor gate_up_scales, down_scales; /**< for e4m3: f32, one for each 128 x 128 of each matrix */
 
     /** For e4m3 experts and bf16 tokens, with a width and a hidden size that are multiples of 16: the input

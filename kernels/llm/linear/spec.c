@@ -44,6 +44,7 @@ static void build(const problem *p, void *const *arrays) {
 }
 
 static void plant(problem *p) {
+    if (word_of(p, "nan")) plant_values(p, WEIGHT, p->shape[2] + 3, 1, NAN);
     if (!word_of(p, "special")) return;
     plant_values(p, WEIGHT, 0, 1, INFINITY);
     plant_values(p, X, uw_count(&p->tensors[X]) - 1, 1, NAN);
@@ -156,6 +157,7 @@ static const case_line cases[] = {
     {"1x4x7200", EARLY, .dtypes = BF16},
     {"1x4x2064", EARLY, .flavour = "fp8", .dtypes = F16},
     {"2x8x32", .flavour = "special"},
+    {"2x8x32", .flavour = "fp8 nan"},
     {"4..5x96x16", EARLY "kv_heads=2 pages=3 page_size=4", .flavour = "heads16 norm bias"},
     {"27x144x520", EARLY "pages=2", .flavour = "heads48", .dtypes = BF16},
     {"2x192x16", "page_size=2", .flavour = "heads64 fp8", .dtypes = BF16},

@@ -145,8 +145,7 @@ const uw_op_definition uw_moe_op = {
                      [X] = {"x", "[tokens, width]"},
                      [LOGITS] = {"logits", "[tokens, experts] in f32, f16 or bf16, with up to 1024 experts",
                                  .has_own_dtype = true},
-                     [GATE_UP] = {"gate_up",
-                                  "[experts, 2 * hidden, width], in x's dtype or in e4m3 without NaN",
+                     [GATE_UP] = {"gate_up", "[experts, 2 * hidden, width], in x's dtype or in e4m3",
                                   .has_own_dtype = true},
                      [DOWN] = {"down", "[experts, width, hidden], in gate_up's dtype", .has_own_dtype = true},
                      [GATE_UP_SCALES] =

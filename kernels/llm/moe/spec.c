@@ -62,6 +62,7 @@ static void build(const problem *p, void *const *arrays) {
 }
 
 static void plant(problem *p) {
+    if (flavour_includes(p, "nan_weight")) plant_values(p, DOWN, 0, 1, NAN);
     if (flavour_includes(p, "nan_token")) plant_values(p, X, p->shape[WIDTH], 1, NAN);
 }
 
@@ -254,6 +255,7 @@ static const case_line cases[] = {
     {"10x2x16x16", .flavour = "fp8 crowded saved"},
     {"2x2x144x80", .flavour = "fp8", .dtypes = BF16},
     {"1x1x16x144", .flavour = "fp8", .dtypes = F16},
+    {"2x1x16x16", .flavour = "fp8 nan_weight"},
     {"2x2x5x3", .flavour = "fp8", .dtypes = BF16},
     {"1..12x2x16x16", "fp8_products=1 renormalise=* scoring=*", .flavour = "fp8", .dtypes = BF16},
     {"20x3x144x16", "fp8_products=1 top_k=2", .flavour = "fp8 given saved", .dtypes = BF16},
