@@ -156,24 +156,30 @@ static bool needs_wide_sums(const uw_job *job) {
     return (int)job->options[PRECISION] == UW_PRECISION_SPLIT && length_of(&job->tensors[A], -1) >= LONG_SUM;
 }
 
+static int64_t count_small_tiles(const uw_job *job) {
+    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1);
+    int64_t members = uw_count(&job->tensors[D]) / (m * n);
+    return members * ((m + SMALL_TILE - 1) / SMALL_TILE) * ((n + SMALL_TILE - 1) / SMALL_TILE);
+}
+
 /* A small tile moves four times the bytes of a large one for each product, which is repaid while the large
  * ones would leave most SMs idle, or most of themselves empty. */
 static bool has_few_outputs(const uw_job *job) {
-    enum { SIDE = SMALL_TILE, TILES_PER_SM = 4 };
-    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1);
-    if (m <= SIDE && n <= SIDE) return true;
-    int64_t members = uw_count(&job->tensors[D]) / (m * n);
-    return members * ((m + SIDE - 1) / SIDE) * ((n + SIDE - 1) / SIDE) <=
-           (int64_t)TILES_PER_SM * job->gpu.sms;
+    enum { TILES_PER_SM = 4 };
+    const uw_tensor *d = &job->tensors[D];
+    if (length_of(d, -2) <= SMALL_TILE && length_of(d, -1) <= SMALL_TILE) return true;
+    return count_small_tiles(job) <= (int64_t)TILES_PER_SM * job->gpu.sms;
 }
 
 /* With a long K, `doubles` fills the SMs by slicing it. That repays a second kernel, unless its tiles of 64
- * would be mostly empty while the small ones fill the SMs too. */
+ * would be mostly empty while the small ones keep the SMs busy too. */
 static bool is_worth_slicing(const uw_job *job) {
-    enum { LONG_SUM = 1536 };
-    int64_t m = length_of(&job->tensors[D], -2), n = length_of(&job->tensors[D], -1);
-    bool is_thin = (m <= SMALL_TILE || n <= SMALL_TILE) && m + n > (int64_t)SMALL_TILE * job->gpu.sms / 2;
-    return job->tensors[D].rank == 2 && length_of(&job->tensors[A], -1) >= LONG_SUM && !is_thin;
+    const double MOST_STEPS_FOR_AN_SM = 1024;
+    const uw_tensor *d = &job->tensors[D];
+    double tiles_per_sm = (double)count_small_tiles(job) / job->gpu.sms;
+    bool is_thin = length_of(d, -2) <= SMALL_TILE || length_of(d, -1) <= SMALL_TILE;
+    if (d->rank > 2 || (is_thin && 2 * tiles_per_sm > 1)) return false;
+    return ceil(tiles_per_sm) * (double)length_of(&job->tensors[A], -1) >= MOST_STEPS_FOR_AN_SM;
 }
 
 static const uw_rung *choose(const uw_job *job) {

@@ -15,9 +15,12 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_product(&uw_symm_op.about, tensors);
 }
 
+/* A few terms for each of a few outputs take less time than a second launch. */
 static const uw_rung *choose(const uw_job *job) {
-    (void)job;
-    return &uw_symm_mirrored;
+    enum { FEW_TERMS = 20, OUTPUTS_PER_SM = 512 };
+    bool is_tiny = job->tensors[A].shape[1] <= FEW_TERMS &&
+                   uw_count(&job->tensors[D]) <= (int64_t)OUTPUTS_PER_SM * job->gpu.sms;
+    return is_tiny ? &uw_symm_naive : &uw_symm_mirrored;
 }
 
 const uw_op_definition uw_symm_op = {

@@ -4,6 +4,9 @@
 #include "kernels/linalg/gemm/doubles.cuh"
 #include "triangles.cuh"
 
+// Tiles differ in length, so small ones even the work out, and waste less along a diagonal.
+typedef SmallDoubles Tiling;
+
 // An operand's words, with zeros outside its part. It is seen as `a` is, with K along its rows, and the
 // warp's first word lies `ahead` places to the right of the diagonal.
 template <typename Words> DEVICE auto only_within(uw_matrix_part part, int ahead, Words word_at) {
@@ -13,13 +16,12 @@ template <typename Words> DEVICE auto only_within(uw_matrix_part part, int ahead
     };
 }
 
-[[maybe_unused]] DEVICE uw_matrix_part transposed(uw_matrix_part part) {
+DEVICE uw_matrix_part transposed(uw_matrix_part part) {
     return part == UW_FULL ? UW_FULL : part == UW_LOWER ? UW_UPPER : UW_LOWER;
 }
 
-template <typename Tiling>
-DEVICE void consume(typename Tiling::Ring stages, const gemm<float> &g, structure s, origin tile,
-                    int2 steps) {
+[[maybe_unused]] DEVICE void consume(Tiling::Ring stages, const gemm<float> &g, structure s, origin tile,
+                                     int2 steps) {
     constexpr int WM = Tiling::WM, WN = Tiling::WN;
     int warp = uniform_warp_number(), down = warp / 2 * WM, across = warp % 2 * WN;
     int row = tile.row + down, column = tile.column + across;
@@ -40,11 +42,10 @@ DEVICE void consume(typename Tiling::Ring stages, const gemm<float> &g, structur
     write_bands({.d = g.d, .m = g.m, .n = g.n, .alpha = 1}, {row, column}, sums);
 }
 
-template <typename Tiling>
-__global__ void __launch_bounds__(Tiling::THREADS, Tiling::BLOCKS)
+static __global__ void __launch_bounds__(Tiling::THREADS, Tiling::BLOCKS)
     trmm_doubles(const __grid_constant__ gemm<float> g, const __grid_constant__ feeds from, structure s) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    typename Tiling::Ring stages = {dynamic_shared_memory(), dynamic_shared_memory() + Tiling::Ring::BYTES};
+    Tiling::Ring stages = {dynamic_shared_memory(), dynamic_shared_memory() + Tiling::Ring::BYTES};
     origin tile = longest_first(g, s, Tiling::BM);
     int2 steps = stretch_of(s, tile, Tiling::BM, Tiling::BN, g.k);
     unsigned warp = uniform_warp_number(), until_mine = warp % PRODUCER_WARPS;
@@ -57,32 +58,24 @@ __global__ void __launch_bounds__(Tiling::THREADS, Tiling::BLOCKS)
                                  steps.y);
     } else {
         grow_registers_to<Tiling::REGISTERS>();
-        consume<Tiling>(stages, g, s, tile, steps);
+        consume(stages, g, s, tile, steps);
     }
 #endif
 }
 
-template <typename Tiling> static void run_with(const uw_job *job, const gemm<float> &g) {
-    launch(job, trmm_doubles<Tiling>,
-           {count_tiles(g, Tiling::BM, Tiling::BN), Tiling::THREADS, Tiling::SHARED_BYTES}, g,
-           {whole_feed_of(job, A, true, Tiling::BM), whole_feed_of(job, B, false, Tiling::BN)},
-           structure_of(job));
-}
-
-// Tiles differ in length, so it takes several of them for each SM to even the work out.
 static void run(const uw_job *job) {
-    constexpr int ENOUGH_FOR_AN_SM = 6;
     uw_job product = as_gemm(job);
     gemm<float> g = gemm_of<float>(&product);
-    bool has_enough = count_tiles(g, LargeDoubles::BM, LargeDoubles::BN) >= ENOUGH_FOR_AN_SM * job->gpu.sms;
-    (has_enough ? run_with<LargeDoubles> : run_with<SmallDoubles>)(job, g);
+    launch(job, trmm_doubles, {count_tiles(g, Tiling::BM, Tiling::BN), Tiling::THREADS, Tiling::SHARED_BYTES},
+           g, {whole_feed_of(job, A, true, Tiling::BM), whole_feed_of(job, B, false, Tiling::BN)},
+           structure_of(job));
 }
 
 RUNG(trmm_doubles) = {
     .name = "doubles",
     .idea = "skip the zeros, and sum in f64 on the tensor cores",
     .architectures = UW_SM90,
-    .shared_bytes = LargeDoubles::SHARED_BYTES,
+    .shared_bytes = Tiling::SHARED_BYTES,
     .layouts = {UW_ROWS, UW_ROWS | UW_ALIGNED, UW_ROWS | UW_ALIGNED},
     .objection = cannot_be_mapped,
     .launch = ONLY_F32(run),
