@@ -45,12 +45,50 @@ DEVICE duties duties_in(patching patches) {
     return {{(int)column, first_row << (rank - column)}, {(int)row, patches.first_column << column}};
 }
 
+// Multiplies a tile while the one before leaves. Two busy warpgroups send in alternate steps, so that one of
+// them always feeds the tensor cores.
+template <int BM, int BN, int STAGES, typename T, int TILES>
+DEVICE void consume_and_send(ring<BM, BN, STAGES, LARGEST_CLUSTER> &stages, const gemm<T> &g,
+                             float (&sums)[TILES][4], int depth, parcel<TILES> &waiting, outbox &mine,
+                             const destination &to) {
+    unsigned warpgroup = uniform_warp_number() / 4, beat = warpgroup;
+    auto multiply = [&](uint32_t stage) {
+        with_directions(g, [&](auto both) { multiply_stage<T, BM>(both, sums, stage, warpgroup); });
+    };
+    consume_stages(stages, depth, sums, multiply, [&] {
+        if (waiting.pieces_left > 0 && !(BN > 128 && beat++ % 2)) send_piece(waiting, mine, g, to);
+    });
+    send_the_rest(waiting, mine, g, to);
+}
+
+// A small tile is mostly its block's only one, so nothing hides its ending. The lanes store it themselves,
+// which spares the block a wait for TMA.
+template <int FIRST = 0, typename T, int TILES>
+DEVICE void send_at_once(parcel<TILES> &p, outbox &mine, const gemm<T> &g, const destination &to) {
+    constexpr int WIDTH = TILES - FIRST < 8 ? TILES - FIRST : 8;
+    if (FIRST == 0 && !to.is_mapped) {
+#pragma unroll 1
+        for (int piece = 0; piece < PIECES_OF_ROWS; piece++) send_rows(p, piece, mine.memory, g);
+        return;
+    }
+    uint32_t slot = mine.memory + FIRST / 8 % OUTBOX_SLOTS * SLOT_BYTES;
+    __syncwarp();
+#pragma unroll
+    for (int tile = FIRST; tile < FIRST + WIDTH; tile += 2)
+        fill_slot(slot, tile - FIRST,
+                  {p.pairs[tile][0], p.pairs[tile][1], p.pairs[tile + 1][0], p.pairs[tile + 1][1]});
+    __syncwarp();
+    store_narrow_box<WIDTH>(g, {p.band.row, p.band.column + 8 * FIRST, p.band.inner, p.band.outer}, slot);
+    if constexpr (FIRST + 8 < TILES) send_at_once<FIRST + 8>(p, mine, g, to);
+}
+
 template <typename T, int BM, int BN, int STAGES, bool TAKES_TURNS = false>
 __global__ void __launch_bounds__(THREADS<BM>, 1)
     gemm_overlapped(const __grid_constant__ gemm<T> g, const __grid_constant__ feeds from,
                     const __grid_constant__ destination to, patching patches, split by) {
     constexpr int CONSUMERS = BM / BOX;
     constexpr bool IS_LARGE = (BM > BOX && BN > 128) || TAKES_TURNS;
+    constexpr bool IS_SMALL = BM == BOX || BN == BOX;
     static_assert(STAGES + PRODUCER_WARPS + CONSUMERS < NOTES);
     uint32_t memory = dynamic_shared_memory(), outboxes = memory + Ring<BM, BN, STAGES>::BYTES;
     Ring<BM, BN, STAGES> stages = {memory, outboxes + OUTBOX_BYTES<BM>};
@@ -76,7 +114,7 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
         prefetch_step(from.b, tile, tile.column, own.b.share,
                       over_side((unsigned)tile.row / BM, patches.high), k.first, k.end);
     }
-    if (threadIdx.x == WARP && to.is_mapped) tma_prefetch_map(&to.map);
+    if (!IS_SMALL && threadIdx.x == WARP && to.is_mapped) tma_prefetch_map(&to.map);
     open_ring(stages);
     wait_for_earlier_kernels();
 
@@ -100,15 +138,10 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
         parcel<BN / 8> waiting;
         do {
             float sums[BN / 8][4];
-            auto multiply = [&](uint32_t stage) {
-                with_directions(g, [&](auto both) { multiply_stage<T, BM>(both, sums, stage, warp / 4); });
-            };
-            // The warpgroups send in alternate steps, so that one of them always feeds the tensor cores.
-            unsigned beat = warp / 4;
-            consume_stages(stages, k.end - k.first, sums, multiply, [&] {
-                if (waiting.pieces_left > 0 && !(IS_LARGE && beat++ % 2)) send_piece(waiting, mine, g, to);
-            });
-            send_the_rest(waiting, mine, g, to);
+            if constexpr (IS_SMALL)
+                consume_tile(stages, g, warp / 4, sums, k.end - k.first);
+            else
+                consume_and_send(stages, g, sums, k.end - k.first, waiting, mine, to);
             place band = notes[turn % NOTES];
             band.row += warp * 16;
             if (by.parts > 1) {
@@ -118,9 +151,12 @@ __global__ void __launch_bounds__(THREADS<BM>, 1)
             scale_and_add_c(member_at(g, band.outer, band.inner), {band.row, band.column}, sums);
             if (g.activation) activate_tiles<T>(g.activation, sums);
             wrap<T>(waiting, band, sums, to);
+            if constexpr (IS_SMALL) send_at_once(waiting, mine, g, to);
         } while (is_another_tile());
-        send_the_rest(waiting, mine, g, to);
-        tma_store_wait<0>(); // the shared memory must outlive the copies
+        if constexpr (!IS_SMALL) {
+            send_the_rest(waiting, mine, g, to);
+            tma_store_wait<0>(); // the shared memory must outlive the copies
+        }
     }
 }
 
