@@ -1,8 +1,9 @@
 #include "../solve/descriptor.h"
 
-extern const uw_rung uw_inverse_elimination, uw_inverse_registers, uw_inverse_blocked;
+extern const uw_rung uw_inverse_elimination, uw_inverse_registers, uw_inverse_blocked, uw_inverse_resident;
 
-static const uw_rung *const rungs[] = {&uw_inverse_elimination, &uw_inverse_registers, &uw_inverse_blocked};
+static const uw_rung *const rungs[] = {&uw_inverse_elimination, &uw_inverse_registers, &uw_inverse_blocked,
+                                       &uw_inverse_resident};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     (void)options;
@@ -13,6 +14,7 @@ static void arrange(uw_job *job, uw_tensor *views) { fold_batches(job, views, A)
 
 static const uw_rung *choose(const uw_job *job) {
     if (uw_applies(&uw_inverse_registers, job)) return &uw_inverse_registers;
+    if (uw_applies(&uw_inverse_resident, job)) return &uw_inverse_resident;
     return uw_applies(&uw_inverse_blocked, job) ? &uw_inverse_blocked : &uw_inverse_elimination;
 }
 

@@ -94,25 +94,34 @@ template <task WHAT> __global__ void read_sheets(sheets all, systems s) {
                                    mine.pivots[i];
 }
 
-template <task WHAT> static void run_blocked(const uw_job *job) {
+static inline unsigned threads_per_strip(const sheets &all) { return ceil_div(all.size, ROWS * WARP) * WARP; }
+
+// Copies the systems to sheets, calls eliminate(sheets, how many), and reads the results from them.
+template <task WHAT, typename Eliminate> static void on_sheets(const uw_job *job, Eliminate eliminate) {
     systems s = systems_of(job, WHAT);
     sheets all = sheets_for(job, WHAT);
-    unsigned of_a = all.size / WIDTH, strips = all.strips, threads = ceil_div(all.size, ROWS * WARP) * WARP;
-    bool tall = threads > MOST_THREADS;
-    auto kernel = tall ? sweep_strips<WHAT, true> : sweep_strips<WHAT, false>;
-    auto run = [&](sweep now) {
-        if (now.strips) launch(job, kernel, {s.count * now.strips, tall ? TALL_THREADS : threads}, all, now);
-    };
-
-    launch(job, fill_sheets<WHAT>, {ceil_div(s.count * strips * all.size, COPY_THREADS), COPY_THREADS}, all,
-           s);
-    run({.applied = -1, .factors_first = true, .strips = 1});
-    for (unsigned next = 1; next <= of_a; next++)
-        run({(int)next - 1, false, next < of_a, next, WHAT == INVERT ? strips : strips - next});
-    for (int strip = of_a - 1; WHAT == SOLVE && strip >= 0; strip--)
-        run({strip, true, false, of_a, strips - of_a});
+    launch(job, fill_sheets<WHAT>, {ceil_div(s.count * all.strips * all.size, COPY_THREADS), COPY_THREADS},
+           all, s);
+    eliminate(all, s.count);
     launch(job, read_sheets<WHAT>,
            {ceil_div(s.count * max(s.n * s.k, (int64_t)1), COPY_THREADS), COPY_THREADS}, all, s);
+}
+
+template <task WHAT> static void run_blocked(const uw_job *job) {
+    on_sheets<WHAT>(job, [&](sheets all, int64_t matrices) {
+        unsigned of_a = all.size / WIDTH, strips = all.strips, threads = threads_per_strip(all);
+        bool tall = threads > MOST_THREADS;
+        auto kernel = tall ? sweep_strips<WHAT, true> : sweep_strips<WHAT, false>;
+        auto run = [&](sweep now) {
+            if (now.strips)
+                launch(job, kernel, {matrices * now.strips, tall ? TALL_THREADS : threads}, all, now);
+        };
+        run({.applied = -1, .factors_first = true, .strips = 1});
+        for (unsigned next = 1; next <= of_a; next++)
+            run({(int)next - 1, false, next < of_a, next, WHAT == INVERT ? strips : strips - next});
+        for (int strip = of_a - 1; WHAT == SOLVE && strip >= 0; strip--)
+            run({strip, true, false, of_a, strips - of_a});
+    });
 }
 
 template <task WHAT> static size_t bytes_of_sheets(const uw_job *job) {

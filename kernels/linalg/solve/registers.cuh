@@ -5,6 +5,8 @@
 // free, as a multiply-add may write to any register. The pivot's column is then always the first.
 #pragma once
 
+#include "device/prefetch.cuh"
+#include "device/rows/off_boundary.cuh"
 #include "pivots.cuh"
 
 constexpr int WARPS = 2, ROWS_PER_WARP = 2 * WARP, LARGEST_ORDER = 64;
@@ -41,9 +43,9 @@ template <int N> DEVICE float from_row(float of_first, float of_second, int row)
 
 // To invert, a step clears its column in all other rows, and the place that falls free takes a column of the
 // inverse. To solve, it clears only the unused rows, and leaves the multipliers of all in shared memory.
-template <task WHAT, int N> DEVICE void eliminate(lane_share<N> &mine, int n, int pitch) {
+template <task WHAT, int UNROLLED, int N> DEVICE void eliminate(lane_share<N> &mine, int n, int pitch) {
     auto &a = mine.rows;
-#pragma unroll 1
+#pragma unroll UNROLLED
     for (int step = 0; step < n; step++) {
         int chosen = row_of_bid(
             warp_reduce<higher>(max(bid(a[0][0], mine.tags[0]), bid(a[1][0], mine.tags[1])), N / 2));
@@ -119,6 +121,7 @@ template <task WHAT, int N, bool FILLS>
 __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resident_blocks(N, FILLS)))
     eliminate_in_registers(systems s, staging layout) {
     constexpr int MATRICES = ROWS_PER_WARP / N;
+    constexpr bool TINY = FILLS && N <= 8; // a row is within a sector, so it needs no staging on the way in
     __shared__ float staged[WARPS][ROWS_PER_WARP * (N + 1)];
     __shared__ uint8_t pivot_rows[WARPS][MATRICES][N];
     int warp = uniform_warp_number(), lane = threadIdx.x % WARP, group = lane / (N / 2), n = FILLS ? N : s.n;
@@ -127,12 +130,12 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resi
     if (first >= s.count) return;
     int elements = min(s.count - first, (int64_t)MATRICES) * n * n;
     const float *from = s.a + first * n * n;
-    for (int e = lane * WARP; e < elements; e += WARP * WARP) prefetch(from + e);
+    if (lane == 0) prefetch_elements(from, elements);
     wait_for_earlier_kernels();
 
     constexpr int AT_ONCE = N < 16 ? 2 * N : 32;
 #pragma unroll 1
-    for (int e = lane; e < MATRICES * n * n; e += AT_ONCE * WARP) {
+    for (int e = lane; !TINY && e < MATRICES * n * n; e += AT_ONCE * WARP) {
         float passing[AT_ONCE];
 #pragma unroll
         for (int i = 0; i < AT_ONCE; i++) passing[i] = e + i * WARP < elements ? from[e + i * WARP] : 0;
@@ -150,10 +153,19 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resi
     for (int r = 0; r < 2; r++) {
         int row = mine.me + r * N / 2, length = row < n ? n : 0;
         mine.tags[r] = row < n ? first_tag(row) : 0;
+        if constexpr (TINY) {
+            chunk whole[N / PER_CHUNK<float>];
+            const float *own = s.a + ((matrix < s.count ? matrix : first) * N + row) * N;
+            for (int c = 0; c < N / PER_CHUNK<float>; c++)
+                whole[c] = load_anywhere(own + c * PER_CHUNK<float>);
+            memcpy(mine.rows[r], whole, sizeof whole);
+        } else {
 #pragma unroll
-        for (int j = 0; j < N; j++) mine.rows[r][j] = j < length ? mine.staged[row * layout.pitch + j] : 0;
+            for (int j = 0; j < N; j++)
+                mine.rows[r][j] = j < length ? mine.staged[row * layout.pitch + j] : 0;
+        }
     }
-    eliminate<WHAT>(mine, n, layout.pitch);
+    eliminate<WHAT, TINY ? N : 1>(mine, n, layout.pitch);
     if (s.info && mine.me == 0 && matrix < s.count) s.info[matrix] = mine.info;
 
     if constexpr (WHAT == SOLVE) {
