@@ -8,11 +8,17 @@
 
 constexpr int DEPTH = 2;
 
+// The wait for an index is shorter if an earlier warp has brought it to L2.
+constexpr int SPANS_AHEAD = 1 << 15;
+
 template <typename T>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
     embedding_vector(operands<T, 1, 1, DEPTH> all, index_array indices, uint64_t rows, unsigned *bad_data) {
     int64_t number = thread_in_grid() >> all.team_bits;
     span s = span_at(all, number);
+    if (threadIdx.x % WARP == 0 && number + SPANS_AHEAD < all.spans)
+        prefetch((const char *)indices.data +
+                 span_at(all, number + SPANS_AHEAD).row * (indices.wide ? 8 : 4));
     wait_for_earlier_kernels();
     if (number >= all.spans) return;
 
@@ -22,7 +28,7 @@ __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
     all.in[0] = {all.in[0].data + (exists ? (int64_t)row : 0) * all.in[0].pitch, 0};
 
     auto copy = [&](float *out, const float *in) { *out = exists ? *in : 0; };
-    if (s.chunked == 0) prefetch_span(all, s); // single elements would wait for memory one by one
+    prefetch_span(all, s);
     work_on_chunks(all, s, copy);
     work_on_singles(all, s, copy);
 }

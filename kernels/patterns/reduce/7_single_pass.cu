@@ -1,7 +1,7 @@
 // What is left is the width of the loads and the second launch. Threads read 16-byte chunks, several at once.
 // Each block counts itself off when its partial is written, and the last one combines them all, in a fixed
 // order. A short row gets only as many threads as it can feed, and shares its block with other rows.
-#include "device/chunk.cuh"
+#include "device/prefetch.cuh"
 #include "reduce.cuh"
 
 constexpr int THREADS = 512, BLOCKS_PER_SM = 2;
@@ -68,6 +68,9 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, BLOCKS_PER_S
         for (int i = 0; i < loads_at_once(F) / 2; i++)
             prefetch(r.x + row * r.rows.pitch +
                      ((part * loads_at_once(F) + i) * THREADS + me) * PER_CHUNK<T>);
+    if (threadIdx.x == 0 && threads < THREADS && r.rows.pitch == r.rows.length) // short rows, in one piece
+        prefetch_elements(r.x + row * r.rows.pitch,
+                          min(r.rows.count - row, (int64_t)(THREADS / threads)) * r.rows.length);
     wait_for_earlier_kernels();
     partial<F> total = row < r.rows.count ? reduce_share<F>(r, row, part, me, threads) : identity<F>();
     total = group_reduce<combine<F>>(total, threads);

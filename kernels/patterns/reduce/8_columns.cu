@@ -6,8 +6,11 @@
 
 constexpr int THREADS = 256, AT_ONCE = 8, BLOCKS_PER_SM = 4;
 
+// Narrower blocks fill the GPU more cheaply than blocks that share their columns.
+constexpr int WANTED_PER_SM = 2 * BLOCKS_PER_SM, NARROWEST_BYTES = 256;
+
 template <formula F, typename T, int WIDTH>
-__global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX || WIDTH > 4 ? 2 : 3))
+__global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX || WIDTH > 4 ? 2 : 4))
     reduce_columns(const __grid_constant__ reduction<T> r, strands all, strand_strides strides,
                    unsigned *counters) {
     unsigned strip = blockIdx.x / r.parts, part = blockIdx.x % r.parts;
@@ -17,6 +20,11 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX 
     int height = blockDim.y, tile = height * AT_ONCE;
     partial<F> totals[WIDTH];
     for (partial<F> &total : totals) total = identity<F>();
+#pragma unroll 1 // or these addresses would be kept in registers
+    for (int i = 0; i < AT_ONCE / 2; i++) {
+        int64_t step = (int64_t)part * tile + threadIdx.y + i * height;
+        if (step < length) prefetch(x + step * strides.step);
+    }
     wait_for_earlier_kernels();
 
     for (int64_t first = (int64_t)part * tile + threadIdx.y; first < length;
@@ -60,8 +68,10 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX 
 
 static strands strands_of(const uw_job *job) {
     const uw_tensor *x = &job->tensors[X];
-    return strands_of(x, has_chunk_strands(x) ? UW_CHUNK_BYTES / uw_dtype_size(x->dtype) : 1, THREADS,
-                      AT_ONCE);
+    if (!has_chunk_strands(x)) return strands_of(x, 1, THREADS, AT_ONCE);
+    int64_t most_blocks = ceil_div(x->shape[0] * x->shape[1] * uw_dtype_size(x->dtype), NARROWEST_BYTES);
+    return strands_of(x, UW_CHUNK_BYTES / uw_dtype_size(x->dtype), THREADS, AT_ONCE,
+                      min(most_blocks, (int64_t)job->gpu.sms * WANTED_PER_SM));
 }
 
 static int64_t parts_of(const uw_job *job, strands all) {
