@@ -1,7 +1,7 @@
 // A first layer has three channels, which fill neither a chunk nor a box. So a first kernel copies the image,
-// with a thread for each pixel, and pads its channels to one chunk and its rows with their zeros. A row of
+// with a thread for each chunk, and pads its channels to whole chunks and its rows with their zeros. A row of
 // taps is then one run of memory, and can pass for a single tap with many channels. Neighbouring "pixels" of
-// that image overlap, which is only a matter of strides.
+// that image overlap, which is only a matter of strides. The same pays up to half a box of channels.
 #include "device/chunk.cuh"
 #include "device/strided.cuh"
 #include "elements.cuh"
@@ -16,27 +16,30 @@ struct rows {
     int64_t image_stride, row_stride, column_stride, channel_stride, width, channels, left;
 };
 
-__global__ void conv2d_fold(chunk *to, int64_t count, divisor width, divisor height, rows from) {
+__global__ void conv2d_fold(chunk *to, int64_t count, divisor chunks, divisor width, divisor height,
+                            rows from) {
     uint64_t image = thread_in_grid();
     if (image >= count) return;
+    int64_t channel = divide(image, chunks) * PER_CHUNK<uint16_t>;
     int64_t column = divide(image, width) - from.left, row = divide(image, height);
     const uint16_t *pixel =
         from.data + image * from.image_stride + row * from.row_stride + column * from.column_stride;
     wait_for_earlier_kernels();
     chunk_of<uint16_t> padded = {};
 #pragma unroll
-    for (int i = 0; i < FOLDED_CHANNELS; i++)
-        if (i < from.channels && column >= 0 && column < from.width)
-            padded.at[i] = pixel[i * from.channel_stride];
+    for (int i = 0; i < PER_CHUNK<uint16_t>; i++)
+        if (channel + i < from.channels && column >= 0 && column < from.width)
+            padded.at[i] = pixel[(channel + i) * from.channel_stride];
     to[thread_in_grid()] = padded.whole;
 }
 
 // `first` is the axis of images or of filters. Rows and columns follow it, and channels are last.
 static void fold(const uw_job *job, const uw_tensor &to, const uw_tensor &from, int first, int64_t left) {
     const int64_t *shape = from.shape + first, *strides = from.strides + first;
-    int64_t width = to.strides[first + 1] / FOLDED_CHANNELS, count = shape[0] * shape[1] * width;
-    launch(job, conv2d_fold, {ceil_div(count, THREADS), THREADS}, (chunk *)to.data, count, divisor_of(width),
-           divisor_of(shape[1]),
+    int64_t padded = padded_channels(&from), chunks = padded / PER_CHUNK<uint16_t>;
+    int64_t width = to.strides[first + 1] / padded, count = shape[0] * shape[1] * width * chunks;
+    launch(job, conv2d_fold, {ceil_div(count, THREADS), THREADS}, (chunk *)to.data, count, divisor_of(chunks),
+           divisor_of(width), divisor_of(shape[1]),
            {(const uint16_t *)from.data, strides[0], strides[1], strides[2], from.strides[CHANNEL], shape[2],
             from.shape[CHANNEL], left});
 }
@@ -53,11 +56,12 @@ static uw_tensor take_memory(uw_dtype dtype, const int64_t (&shape)[5], void *me
 
 convolution uw_folded(const convolution *c, void *memory, size_t *bytes) {
     int64_t taps = c->weight.shape[TAP_COLUMN], windows = c->out.shape[COLUMN];
-    int64_t width = (windows - 1) * c->across.stride + taps, channels = taps * FOLDED_CHANNELS;
+    int64_t padded = padded_channels(&c->in);
+    int64_t width = (windows - 1) * c->across.stride + taps, channels = taps * padded;
     convolution folded = *c;
     *bytes = 0;
-    folded.in = take_memory(c->in.dtype, {c->in.shape[IMAGE], c->in.shape[ROW], width, 1, FOLDED_CHANNELS},
-                            memory, bytes);
+    folded.in =
+        take_memory(c->in.dtype, {c->in.shape[IMAGE], c->in.shape[ROW], width, 1, padded}, memory, bytes);
     folded.weight = take_memory(
         c->in.dtype, {1, c->weight.shape[FILTER], c->weight.shape[TAP_ROW], 1, channels}, memory, bytes);
     folded.in.shape[COLUMN] = windows;
@@ -92,8 +96,8 @@ static void launch_folded(const uw_job *job, const convolution *c) {
 }
 
 static const char *objection(const convolution *c) {
-    if (c->in.shape[CHANNEL] > FOLDED_CHANNELS || c->in.shape[GROUP] > 1)
-        return "it is for 8 channels or fewer";
+    if (c->in.shape[CHANNEL] > MOST_FOLDED_CHANNELS || c->in.shape[GROUP] > 1)
+        return "it is for 32 channels or fewer";
     if (uw_count(&c->in) == 0 || uw_count(&c->out) == 0) return "there is nothing to fold";
     if (c->across.dilation > 1) return "the taps of a row must be neighbours";
     if (c->across.padding > c->weight.shape[TAP_COLUMN]) return "the copy would be mostly padding";

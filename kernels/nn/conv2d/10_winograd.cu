@@ -70,43 +70,63 @@ DEVICE void store_tiles(const convolution &c, tile at, int64_t group, int64_t fi
                                        first + n / (TILE * TILE));
 }
 
+// Where a thread's loads for one block of the grid come from.
+struct sources {
+    const float *x, *weights;
+    unsigned inside;
+};
+
+DEVICE sources sources_of(const convolution &c, const winograd_grid &grid, const tiling &tiles,
+                          const float *spread, unsigned task, duty mine) {
+    block_place block = place_of_block(grid, task);
+    tile at = tile_of(tiles, block.column + mine.column);
+    int top = at.row - c.down.padding, left = at.column - c.across.padding;
+    bool exists = task < grid.blocks && block.column + mine.column < tiles.count;
+    return {&element<float>(c.in, at.image, top, left, block.outer, mine.k),
+            spread + (block.outer * grid.down + block.filter / FILTERS) * grid.steps * WEIGHTS_IN_STEP,
+            exists ? inside_of<SIDE>(c.in, top, left) : 0};
+}
+
+// An SM holds only one block. So the block stays, and sends for its next task before it stores the last.
 __global__ void __launch_bounds__(THREADS, 1)
     conv2d_winograd(const __grid_constant__ convolution c, const winograd_grid grid, const tiling tiles,
                     const float *spread, bool channels_are_close) {
     extern __shared__ winograd_memory shared[];
     duty mine = duty_of_thread(channels_are_close);
-    block_place block = place_of_block(grid);
-    unsigned number = block.column + mine.column;
-    tile at = tile_of(tiles, number);
-    int top = at.row - c.down.padding, left = at.column - c.across.padding, steps = grid.steps;
-    unsigned inside = number < tiles.count ? inside_of<SIDE>(c.in, top, left) : 0;
-    const float *x = &element<float>(c.in, at.image, top, left, block.outer, mine.k);
     unsigned warp = threadIdx.x / WARP, in_row = threadIdx.x % WARP * PER_CHUNK<float>;
-    spread += ((int64_t)block.outer * grid.down + block.filter / FILTERS) * steps * WEIGHTS_IN_STEP +
-              warp * WEIGHTS_IN_ROW + in_row;
-    wait_for_earlier_kernels();
-
+    spread += warp * WEIGHTS_IN_ROW + in_row;
+    sources from = sources_of(c, grid, tiles, spread, blockIdx.x, mine);
     square<SIDE> inputs;
     auto load = [&](int step) {
-        inputs = load_square<SIDE>(c.in, x, step * BK + mine.k < (int)c.in.shape[CHANNEL] ? inside : 0);
-        x += BK * c.in.strides[CHANNEL];
+        inputs =
+            load_square<SIDE>(c.in, from.x, step * BK + mine.k < (int)c.in.shape[CHANNEL] ? from.inside : 0);
+        from.x += BK * c.in.strides[CHANNEL];
     };
-    auto put = [&](int step, auto &a, auto &b) {
+    auto put = [&](auto &a, auto &b) {
 #pragma unroll
         for (int i = 0; i < WEIGHTS_IN_ROW; i += WARP * PER_CHUNK<float>)
-            copy_chunk_async(shared_address(&a[warp][in_row + i]), spread + i);
+            copy_chunk_async(shared_address(&a[warp][in_row + i]), from.weights + i);
         copies_commit();
-        if (step + 1 < steps) spread += WEIGHTS_IN_STEP;
+        from.weights += WEIGHTS_IN_STEP;
         put_in_b(b[mine.k], mine.column, both_ways(spread_inputs, inputs));
     };
-    multiply_places(*shared, steps, load, put, [] { copies_wait<0>(); });
+    wait_for_earlier_kernels();
 
-    if (number >= tiles.count) return;
+    load(0);
+    for (unsigned task = blockIdx.x; task < grid.blocks; task += gridDim.x) {
+        multiply_places(*shared, grid.steps, load, put, [] { copies_wait<0>(); });
+        from = sources_of(c, grid, tiles, spread, task + gridDim.x, mine);
+        load(0);
+        block_place block = place_of_block(grid, task);
+        tile at = tile_of(tiles, block.column + mine.column);
 #pragma unroll 1
-    for (int filter = 4 * mine.k; filter < FILTERS; filter += 4 * BK) {
-        square<SIDE> sums[4];
-        load_sums(sums, *shared, filter, mine.column);
-        store_tiles(c, at, block.outer, block.filter + filter, sums);
+        for (int filter = 4 * mine.k; filter < FILTERS && block.column + mine.column < tiles.count;
+             filter += 4 * BK) {
+            square<SIDE> sums[4];
+            load_sums(sums, *shared, filter, mine.column);
+            store_tiles(c, at, block.outer, block.filter + filter, sums);
+        }
+        __syncthreads();
     }
 }
 
@@ -123,8 +143,8 @@ static void launch_both(const uw_job *job, const convolution *c) {
     winograd_grid grid = uw_winograd_for_outputs(c);
     float *spread = (float *)job->scratch;
     launch(job, spread_weights, {count_steps_of_weights(c), {FILTERS, BK}}, *c, grid, spread);
-    launch(job, conv2d_winograd, {grid.blocks, THREADS, WINOGRAD_SHARED_BYTES}, *c, grid, tiling_of(c),
-           spread, uw_channels_are_close(&c->in));
+    launch(job, conv2d_winograd, {min(grid.blocks, (int64_t)job->gpu.sms), THREADS, WINOGRAD_SHARED_BYTES},
+           *c, grid, tiling_of(c), spread, uw_channels_are_close(&c->in));
 }
 
 const method uw_by_winograd = {uw_objection_to_winograd, scratch_bytes, launch_both};

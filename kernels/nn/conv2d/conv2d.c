@@ -61,7 +61,7 @@ static const uw_rung *choose(const uw_job *job) {
     if (uw_suits_strips(&c)) return &uw_conv2d_strips;
     if (uw_applies(&uw_conv2d_winograd, job) && uw_suits_winograd(&job->gpu, &c, uw_winograd_for_outputs(&c)))
         return &uw_conv2d_winograd;
-    if (uw_suits_folding(&c) && uw_applies(&uw_conv2d_folded, job)) return &uw_conv2d_folded;
+    if (uw_suits_folding(&job->gpu, &c) && uw_applies(&uw_conv2d_folded, job)) return &uw_conv2d_folded;
     if (uw_suits_tma(&c) && uw_applies(&uw_conv2d_tma, job))
         return uw_suits_halo(&job->gpu, &c) ? &uw_conv2d_halo : &uw_conv2d_tma;
     if (uw_applies(&uw_conv2d_mma, job)) return &uw_conv2d_mma;

@@ -64,11 +64,24 @@ convolution uw_with_weight_in_rows(const uw_job *job, const convolution *c) {
 /* Strips load an input for each filter. That beats an empty tile while the loads are coalesced and there are
  * strips enough, but never beats the tensor cores. */
 bool uw_suits_strips(const convolution *c) {
-    enum { FEW = 4, OUTPUTS_FOR_EACH_TERM = 512 };
+    enum { FEW = 4, OUTPUTS_FOR_EACH_TERM = 512, PIXELS_THAT_FILL = 1 << 16 };
     if (c->out.shape[CHANNEL] > FEW) return false;
-    return c->in.shape[CHANNEL] <= FEW || (c->out.dtype == UW_F32 && !uw_channels_are_close(&c->in) &&
-                                           uw_count(&c->out) / OUTPUTS_FOR_EACH_TERM >= depth_of(c));
+    bool are_enough =
+        uw_count(&c->out) / OUTPUTS_FOR_EACH_TERM >= depth_of(c) || pixels_of(&c->out) >= PIXELS_THAT_FILL;
+    return c->in.shape[CHANNEL] <= FEW ||
+           (c->out.dtype == UW_F32 && !uw_channels_are_close(&c->in) && are_enough);
 }
 
-bool uw_suits_folding(const convolution *c) { return c->in.shape[CHANNEL] < FOLDED_CHANNELS; }
-bool uw_suits_tma(const convolution *c) { return c->in.shape[CHANNEL] > FOLDED_CHANNELS; }
+/* TMA fetches a whole box for each tap. The boxes that folding saves must pay for the copy, and its launches.
+ */
+bool uw_suits_folding(const uw_gpu *gpu, const convolution *c) {
+    enum { CHANNELS_IN_BOX = 64, BOXES_FOR_COPY = 3, BOXES_FOR_LAUNCHES = 1 << 18 };
+    if (c->in.shape[CHANNEL] < CHANNELS_IN_CHUNK) return true;
+    int64_t taps = c->weight.shape[TAP_COLUMN],
+            boxes = pieces_of(taps * padded_channels(&c->in), CHANNELS_IN_BOX);
+    int64_t saved = c->out.shape[ROW] * c->out.shape[COLUMN] * c->weight.shape[TAP_ROW] * (taps - boxes) -
+                    c->in.shape[ROW] * c->in.shape[COLUMN] * BOXES_FOR_COPY;
+    return gpu->arch == 90 && c->in.shape[IMAGE] * saved > BOXES_FOR_LAUNCHES;
+}
+
+bool uw_suits_tma(const convolution *c) { return c->in.shape[CHANNEL] > CHANNELS_IN_CHUNK; }

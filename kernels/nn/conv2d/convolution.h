@@ -75,9 +75,12 @@ void uw_convolve_by_tma(const uw_job *job, const convolution *c, int count);
 /* The shared memory that rungs with those methods must ask for. */
 enum { CONV2D_MMA_SHARED_BYTES = 79 * 1024, CONV2D_TMA_SHARED_BYTES = 224 * 1024 + 256 };
 
-/* For images of a chunk of channels or fewer: see 08_folded.cu. `uw_folded` describes copies of x and the
+/* For images of few channels: see 08_folded.cu. `uw_folded` describes copies of x and the
  * weight at the start of `memory`, and `uw_fold_images` makes the copy of x. */
-enum { FOLDED_CHANNELS = 8 };
+enum { CHANNELS_IN_CHUNK = 8, MOST_FOLDED_CHANNELS = 32 };
+static inline int64_t padded_channels(const uw_tensor *of) {
+    return pieces_of(of->shape[CHANNEL], CHANNELS_IN_CHUNK) * CHANNELS_IN_CHUNK;
+}
 convolution uw_folded(const convolution *c, void *memory, size_t *bytes);
 void uw_fold_images(const uw_job *job, const convolution *folded, const convolution *c);
 
@@ -86,7 +89,7 @@ bool uw_can_map(const uw_gpu *gpu, const convolution *folded);
 
 /* For `choose`: whether a method is the fastest, of those that apply. */
 bool uw_suits_strips(const convolution *c);
-bool uw_suits_folding(const convolution *c);
+bool uw_suits_folding(const uw_gpu *gpu, const convolution *c);
 bool uw_suits_tma(const convolution *c);
 bool uw_suits_halo(const uw_gpu *gpu, const convolution *c);
 

@@ -81,9 +81,9 @@ struct block_place {
     unsigned filter, column, outer;
 };
 
-DEVICE block_place place_of_block(const winograd_grid &grid) {
+DEVICE block_place place_of_block(const winograd_grid &grid, unsigned block) {
     unsigned down = grid.down, across = grid.across;
-    return {blockIdx.x % down * FILTERS, blockIdx.x / down % across * COLUMNS, blockIdx.x / down / across};
+    return {block % down * FILTERS, block / down % across * COLUMNS, block / down / across};
 }
 
 // A bit for each element of a square that lies within the image.
@@ -133,7 +133,7 @@ DEVICE float4 &four_sums(winograd_memory &shared, int place, unsigned filter, un
     return shared.sums[place][column * (FILTERS / 4 + 1) + column / 8 * 2 + filter / 4];
 }
 
-// A warp's two places take turns along `a`, half of its lanes at a time, as `multiply_tiles` reads them.
+// A warp's two places take turns along `a`, half of its lanes at a time, as `load_fragment` reads them.
 DEVICE int index_in_a(int place, unsigned filter) {
     constexpr int RUN = 4 * LANES_DOWN / 2;
     return place / 2 * 2 * FILTERS + filter / RUN * 2 * RUN + place % 2 * RUN + filter % RUN;
@@ -149,29 +149,39 @@ DEVICE void put_in_b(float *b, int column, const square<SIDE> &s) {
     for (int p = 0; p < PLACES; p++) b[p * COLUMNS + column] = s.rows[p / SIDE].at[p % SIDE];
 }
 
-// `load(step)` starts the loads of a step, which may be past the last. `put(step, a, b)` transforms them into
-// the tiles a whole step later, and `finish()` comes before the barrier. The products end in `shared.sums`.
+// `load(step)` starts the loads of a step, which may be one past the last. The caller has started the first.
+// `put(a, b)` transforms them into the tiles a whole step later, and `finish()` comes before the barrier. The
+// products end in `shared.sums`.
+//
+// Each scheduler has two warps. They load half a step apart, so that one multiplies meanwhile.
 template <typename Load, typename Put, typename Finish>
 DEVICE void multiply_places(winograd_memory &shared, int steps, Load load, Put put, Finish finish) {
     int place = threadIdx.x / (THREADS / PLACES);
+    int my_turn = uniform_warp_number() < THREADS / WARP / 2 ? 0 : BK / 2;
     int2 first = first_sum_of_thread<COLUMNS, TM, TN>();
+    alignas(16) float of_a[2][TM], of_b[2][TN];
     auto prepare = [&](int step) {
-        put(step, shared.a[~step & 1], shared.b[~step & 1]);
+        put(shared.a[step & 1], shared.b[step & 1]);
         load(step + 1);
     };
+    auto load_fragments = [&](int step, int k) {
+        if (k == 0) finish(), __syncthreads();
+        load_fragment<4 * LANES_DOWN>(of_a[k % 2], &shared.a[step & 1][k][first.y]);
+        load_fragment<4 * LANES_ACROSS>(of_b[k % 2], &shared.b[step & 1][k][place * COLUMNS + first.x]);
+    };
+
     float sums[TM][TN] = {};
-    load(0);
-    multiply_tiles(
-        sums, {place * COLUMNS + first.x, first.y}, shared.a, shared.b, [&](auto &, auto &) { finish(); },
-        [&](auto start, auto multiply) {
-            prepare(0);
-            start();
+    prepare(0);
+    load_fragments(0, 0);
 #pragma unroll 1
-            for (int step = 1; step <= steps; step++) {
-                prepare(step);
-                multiply();
-            }
-        });
+    for (int step = 0; step < steps; step++) {
+#pragma unroll
+        for (int k = 0; k < BK; k++) {
+            if (k % (BK / 2) == 0 && k == my_turn && step + 1 < steps) prepare(step + 1);
+            load_fragments(k + 1 < BK ? step : min(step + 1, steps - 1), (k + 1) % BK);
+            add_outer_product(sums, of_a[k % 2], of_b[k % 2]);
+        }
+    }
     __syncthreads();
 
     // Stored in order, a sum's register would be in the same bank as that of its filter's fragment.

@@ -21,7 +21,7 @@ static void launch(const uw_job *job, const convolution *c) {
 
     uw_tensor unfolded = folded.weight;
     unfolded.shape[TAP_COLUMN] = c->weight.shape[TAP_COLUMN];
-    unfolded.strides[TAP_COLUMN] = FOLDED_CHANNELS;
+    unfolded.strides[TAP_COLUMN] = padded_channels(&c->in);
     unfolded.shape[TAP_CHANNEL] = c->weight.shape[TAP_CHANNEL];
     uw_copy(job, &c->weight, &unfolded);
 }

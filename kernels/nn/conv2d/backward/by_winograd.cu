@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(THREADS, 1)
                             const tiling tiles, bool channels_are_close) {
     extern __shared__ winograd_memory shared[];
     note *notes = (note *)(&shared->b + 1);
-    block_place block = place_of_block(grid);
+    block_place block = place_of_block(grid, blockIdx.x);
     unsigned steps = grid.steps, groups = c.out.shape[GROUP], first = block.outer / groups * steps * BK;
     share ours = {block.outer % groups, first, min(first + steps * BK, tiles.count)};
     auto take_notes = [&](unsigned step) {
@@ -101,12 +101,13 @@ __global__ void __launch_bounds__(THREADS, 1)
         for (int i = 0; i < FILTERS_PER_THREAD; i++)
             gradients[i] = load_square<TILE>(c.out, dy[i] + n.in_dy, n.inside_dy);
     };
-    auto put = [&](int, auto &a, auto &b) {
+    auto put = [&](auto &a, auto &b) {
         put_in_b(b[mine.k], mine.column, both_ways(spread_inputs, inputs));
 #pragma unroll
         for (int i = 0; i < FILTERS_PER_THREAD; i++)
             put_in_a(a[mine.k], mine.column + i * COLUMNS, both_ways(spread_outputs, gradients[i]));
     };
+    load(0);
     multiply_places(*shared, steps, load, put, [] {});
 
     mine = duty_of_thread(false);

@@ -42,7 +42,7 @@ static const uw_rung *choose(const uw_job *job) {
     if (uw_suits_strips(&c)) return &uw_conv2d_backward_strips;
     if (uw_applies(&uw_conv2d_backward_winograd, job) && uw_gradients_suit_winograd(job))
         return &uw_conv2d_backward_winograd;
-    if (uw_suits_folding(&c) && uw_applies(&uw_conv2d_backward_folded, job))
+    if (uw_suits_folding(&job->gpu, &c) && uw_applies(&uw_conv2d_backward_folded, job))
         return &uw_conv2d_backward_folded;
     if (uw_suits_tma(&c) && uw_applies(&uw_conv2d_backward_tma, job)) return &uw_conv2d_backward_tma;
     if (uw_applies(&uw_conv2d_backward_mma, job)) return &uw_conv2d_backward_mma;
