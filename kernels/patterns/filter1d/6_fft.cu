@@ -7,6 +7,7 @@
 //
 // A transform mixes all of a segment's values, and so their rounding errors and NaNs. It runs in f64, and an
 // output that is still in doubt is left as NaN, for the last rung to sum directly.
+#include "device/ptx/load_if.cuh"
 #include "device/reduce.cuh"
 #include "filter.cuh"
 #include "fourier.cuh"
@@ -62,20 +63,29 @@ DEVICE segment segment_of(const filtering &f, const overlap &o, int64_t number) 
 
 DEVICE void load_segment(float (&values)[RADIX], const filtering &f, segment s, int first_tap) {
     int64_t first = s.first - f.across.before + first_tap;
-    if (first >= 0 && first + POINTS <= f.across.length) {
-        const float *x = f.x + s.signal * f.across.length + first + threadIdx.x;
+    int start = max(-first, (int64_t)0), end = min(f.across.length - first, (int64_t)POINTS);
+    auto is_inside = [&](int point) { return point >= start && point < end; };
+    const float *x = f.x + s.signal * f.across.length + first + threadIdx.x;
 #pragma unroll
-        for (int i = 0; i < RADIX; i++) values[i] = x[i * THREADS];
-        return;
-    }
+    for (int i = 0; i < RADIX; i++)
+        values[i] = load_if(is_inside(i * THREADS + threadIdx.x), x + i * THREADS);
+    if (f.border == UW_BORDER_ZERO || end - start == POINTS) return;
 #pragma unroll
-    for (int i = 0; i < RADIX; i++) values[i] = sample(f, s.signal, first + i * THREADS + threadIdx.x);
+    for (int i = 0; i < RADIX; i++)
+        if (int point = i * THREADS + threadIdx.x; !is_inside(point))
+            values[i] = sample(f, s.signal, first + point);
 }
 
 // An infinite doubt must fail against an infinite value too.
-DEVICE void save(const filtering &f, const overlap &o, segment s, int output, double value, double doubt) {
-    if (output < min((int64_t)o.outputs_per_segment, f.across.length - s.first))
-        f.y[s.signal * f.across.length + s.first + output] = fabs(value) - doubt >= 0 ? (float)value : NAN;
+DEVICE void save_segment(const filtering &f, const overlap &o, segment s, const double (&values)[RADIX],
+                         double doubt) {
+    int outputs = min((int64_t)o.outputs_per_segment, f.across.length - s.first);
+    float *y = f.y + s.signal * f.across.length + s.first + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < RADIX; i++) {
+        float value = fabs(values[i]) - doubt >= 0 ? (float)values[i] : NAN;
+        if (i * THREADS + (int)threadIdx.x < outputs) y[i * THREADS] = value;
+    }
 }
 
 // The transforms' error is under this share of |x| |weights|. A direct sum in f32 is allowed about
@@ -114,11 +124,11 @@ __global__ void __launch_bounds__(THREADS, 1)
     }
     double doubt = doubt_of(block_reduce<plus>(energies), f.across.taps);
     block_transform(sums, mine);
+    double first[RADIX], second[RADIX];
 #pragma unroll
-    for (int i = 0; i < RADIX; i++) {
-        save(f, o, real, i * THREADS + threadIdx.x, sums[i].x / POINTS, doubt);
-        save(f, o, imaginary, i * THREADS + threadIdx.x, -sums[i].y / POINTS, doubt);
-    }
+    for (int i = 0; i < RADIX; i++) first[i] = sums[i].x / POINTS, second[i] = -sums[i].y / POINTS;
+    save_segment(f, o, real, first, doubt);
+    save_segment(f, o, imaginary, second, doubt);
 }
 
 static size_t scratch_bytes(const uw_job *job) { return overlap_of(job).pieces * sizeof(double2[POINTS]); }
