@@ -3,7 +3,6 @@
 // memory. With no barrier left, a thread starts all of its loads at once. It owns a few planes of a patch:
 // a chunk of one row if the rows allow, or else one column of a few rows.
 #include "device/columns.cuh"
-#include "device/ptx/load_if.cuh"
 #include "stencil.cuh"
 
 constexpr int THREADS = 128;
@@ -24,16 +23,19 @@ DEVICE reach reach_of(int64_t start, int count, int64_t length) {
 DEVICE int nearest(reach r, int i) { return i < 0 ? r.first : i > 0 ? min(i, r.last) : 0; }
 DEVICE bool is_inner(reach r, int i) { return (i > 0 || r.first < 0) && i < r.last; }
 
-#if __CUDA_ARCH__ == 800
-constexpr int BLOCKS_PER_SM = 3; // left to itself, ptxas spills there to fit more
+// Left to itself, ptxas spills to fit more blocks. Only the H100's numbers are tuned.
+#if __CUDA_ARCH__ == 900
+template <int WIDTH> constexpr int BLOCKS_PER_SM = WIDTH > 1 ? 0 : 6;
 #else
-constexpr int BLOCKS_PER_SM = 0; // its own choice
+template <int WIDTH> constexpr int BLOCKS_PER_SM = 3;
 #endif
 
 template <int PLANES, int ROWS, int WIDTH>
-__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) stencil_registers(const sweep s, box outputs) {
-    point p = corner_of_block(s, outputs);
-    p = {p.plane + threadIdx.z * PLANES, p.row + threadIdx.y * ROWS, p.column + threadIdx.x * WIDTH};
+__global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<WIDTH>)
+    stencil_registers(const sweep s, uint2 boxes) {
+    point p = corner_of_block({PLANES, (int)blockDim.y * ROWS, (int)blockDim.x * WIDTH}, boxes);
+    p.row += threadIdx.y * ROWS;
+    p.column += threadIdx.x * WIDTH;
     wait_for_earlier_kernels();
     if (!is_within(s, p)) return;
 
@@ -56,8 +58,7 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) stencil_registers(cons
         const float *back = own[i][j].at, *here = own[i + 1][j].at, *front = own[i + 2][j].at;
         floats<float> above = j > 0 ? own[i + 1][j - 1] : load<WIDTH>(at(i, -1));
         floats<float> below = j < ROWS - 1 ? own[i + 1][j + 1] : load<WIDTH>(at(i, ROWS));
-        float before = load_if(across.first < 0, at(i, j) - 1),
-              after = load_if(across.last == WIDTH, at(i, j) + WIDTH);
+        float before = at(i, j)[across.first], after = at(i, j)[nearest(across, WIDTH)];
 #pragma unroll
         for (int k = 0; k < WIDTH; k++) {
             float sum = weigh(weights, {here[k], back[k], front[k], above.at[k], below.at[k],
@@ -73,14 +74,13 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) stencil_registers(cons
             store_step<float, WIDTH>(y + i * plane + j * s.columns, results[i][j]);
 }
 
-// A block is a warp wide. Where the grid is thinner than that, its threads go down, and then deep.
+// A block is a warp wide, unless the grid is thinner.
 template <int PLANES, int ROWS, int WIDTH> static void pass_with(const uw_job *job, sweep s) {
-    constexpr int DEEPEST = 64; // that CUDA allows
-    unsigned across = power_of_two_for(s.columns / WIDTH, WARP);
-    unsigned down = power_of_two_for(ceil_div(s.rows, ROWS), THREADS / across);
-    dim3 threads = {across, down, min(THREADS / across / down, DEEPEST)};
-    box outputs = {(int)threads.z * PLANES, (int)down * ROWS, (int)across * WIDTH};
-    launch(job, stencil_registers<PLANES, ROWS, WIDTH>, {boxes_in(s, outputs), threads}, s, outputs);
+    int across = power_of_two_for(s.columns / WIDTH, WARP);
+    int down = power_of_two_for(ceil_div(s.rows, ROWS), THREADS / across);
+    box outputs = {PLANES, down * ROWS, across * WIDTH};
+    launch(job, stencil_registers<PLANES, ROWS, WIDTH>, {boxes_in(s, outputs), dim3(across, down)}, s,
+           boxes_in_plane(s, outputs));
 }
 
 static void pass(const uw_job *job, sweep s, int) {

@@ -61,11 +61,18 @@ static inline int64_t boxes_in(const sweep &s, box b) {
     return ceil_div(s.planes, b.planes) * ceil_div(s.rows, b.rows) * ceil_div(s.columns, b.columns);
 }
 
-DEVICE point corner_of_block(const sweep &s, box b) {
-    unsigned across = ceil_div(s.columns, b.columns), down = ceil_div(s.rows, b.rows), number = blockIdx.x;
-    return {(int64_t)(number / across / down) * b.planes, (int64_t)(number / across % down) * b.rows,
-            (int64_t)(number % across) * b.columns};
+// As {across, down}.
+static inline __host__ __device__ uint2 boxes_in_plane(const sweep &s, box b) {
+    return {(unsigned)ceil_div(s.columns, b.columns), (unsigned)ceil_div(s.rows, b.rows)};
 }
+
+DEVICE point corner_of_block(box b, uint2 boxes) {
+    unsigned number = blockIdx.x;
+    return {(int64_t)(number / boxes.x / boxes.y) * b.planes, (int64_t)(number / boxes.x % boxes.y) * b.rows,
+            (int64_t)(number % boxes.x) * b.columns};
+}
+
+DEVICE point corner_of_block(const sweep &s, box b) { return corner_of_block(b, boxes_in_plane(s, b)); }
 
 template <int STEPS_PER_PASS> static size_t spare_grid(const uw_job *job) {
     return job->options[STEPS] > STEPS_PER_PASS ? uw_count(&job->tensors[X]) * sizeof(float) : 0;
