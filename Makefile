@@ -43,7 +43,8 @@ test: test-build
 	ctest --test-dir $(BUILD) -j "$$(nproc)" --output-on-failure
 	$(PYTEST) -m 'not slow' --ignore tests/ports
 
-# What is slow by nature: sanitizers, other architectures and toolkits, installing, large models, and the book's drills.
+# What is slow by nature: sanitizers, other architectures and toolkits, installing, large models, large compiles,
+# and the book's site and drills.
 test-slow: test-build
 	cmake --build $(BUILD) --target peers
 	scripts/check-host $(BUILD)

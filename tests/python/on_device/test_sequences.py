@@ -1,6 +1,7 @@
 """What the samples cannot show of embedding, rope and lstm_cell."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -63,7 +64,7 @@ def test_lstm_cell_is_pytorchs_through_both_outputs() -> None:
 
 def test_refusals() -> None:
     x, matrix, tokens = random(3, 2, 8), random(3, 8), torch.tensor([0, 1]).cuda()
-    rope, backward = torch.ops.upwarp.rope, torch.ops.upwarp.embedding_backward
+    rope, backward = partial(torch.ops.upwarp.rope, pairing="halves"), torch.ops.upwarp.embedding_backward
     refusals = {
         r"gates has shape \[3, 8\]; expected \[3, 12\]": lambda: upwarp.lstm_cell(matrix, matrix[:, :3]),
         r"bias has shape \[3, 8\]; expected \[8\]": lambda: upwarp.lstm_cell(
@@ -78,6 +79,7 @@ def test_refusals() -> None:
         "base is 0; expected a positive number": lambda: rope(x, base=0),
         "factor is 8; expected 1, or a scaling": lambda: rope(x, factor=8),
         "high_freq_factor is 1; expected more": lambda: rope(x, scaling="llama3", high_freq_factor=1),
+        "pairing is None; expected one of": lambda: torch.ops.upwarp.rope(x),
         "pairing": lambda: upwarp.rope(x, pairing="odd"),
         "indices is f32": lambda: upwarp.embedding(matrix, matrix),
         r"expected \[rows, width\]": lambda: upwarp.embedding(tokens, x),
