@@ -17,42 +17,40 @@ template <int D> DEVICE unsigned offset_in_tile(unsigned row, unsigned chunk_of_
     return row * (2 * D) + (chunk_of_row ^ row % 8) * 16;
 }
 
-// Starts filling a tile. `row_at(r)` is where row r starts, on a 16-byte boundary; it is asked only for
-// r < rows. The rest of the tile, from `rows` down and from `width` across, becomes zero without being read.
-// L2 drops first the rows that are read ONCE.
-template <int ROWS, int D, int THREADS, bool ONCE = false, typename RowAt>
-DEVICE void request_rows(uint32_t tile, int rows, int width, RowAt row_at) {
+// Starts filling a tile from rows that start on 16-byte boundaries, `pitch` elements apart. The rest of the
+// tile, from `rows` down and from `width` across, becomes zero without being read. L2 drops first the rows
+// that are read ONCE.
+template <int ROWS, int D, int THREADS, bool ONCE = false, typename T>
+DEVICE void request_tile(uint32_t tile, const T *top, int64_t pitch, int rows, int width) {
     constexpr int ACROSS = D / 8, DOWN = THREADS / ACROSS;
     static_assert(ROWS % DOWN == 0, "every thread moves as many chunks");
     int first = threadIdx.x % THREADS / ACROSS, c = threadIdx.x % ACROSS;
     auto slot = [&](int down) {
         return tile + offset_in_tile<D>(first + down % 8, c) + down / 8 * TILE_BYTES<8, D>;
     };
-    auto copy = [&](int down) {
-        const void *from = row_at(first + down) + 8 * c;
-        ONCE ? copy_chunk_async_if<true>(true, slot(down), from) : copy_chunk_async(slot(down), from);
+    auto row_at = [&](int down) { return top + (first + down) * pitch; };
+    auto copy = [](uint32_t to, const void *from) {
+        ONCE ? copy_chunk_async_if<true>(true, to, from) : copy_chunk_async(to, from);
     };
     if (rows >= ROWS && width >= 8 * c + 8) {
 #pragma unroll
-        for (int down = 0; down < ROWS; down += DOWN) copy(down);
+        for (int down = 0; down < ROWS; down += DOWN) copy(slot(down), row_at(down) + 8 * c);
         return;
     }
+    auto put = [&](int down, chunk values) {
+        store_shared(tile + offset_in_tile<D>(first + down, c), values);
+    };
+    int down = 0, end = width > 8 * c ? min(rows, ROWS) - first : 0;
+    if (width >= 8 * c + 8) {
+        const T *from = row_at(0) + 8 * c;
 #pragma unroll 1
-    for (int down = 0; down < ROWS; down += DOWN) {
-        chunk *to = (chunk *)__cvta_shared_to_generic(slot(down));
-        if (first + down >= rows || width <= 8 * c)
-            *to = {};
-        else if (width >= 8 * c + 8)
-            copy(down);
-        else
-            *to = load_within(row_at(first + down), 8 * c, width);
+        for (; down < end; down += DOWN, from += DOWN * pitch)
+            copy(tile + offset_in_tile<D>(first + down, c), from);
     }
-}
-
-// The same for rows that are `pitch` elements apart.
-template <int ROWS, int D, int THREADS, bool ONCE = false, typename T>
-DEVICE void request_tile(uint32_t tile, const T *first, int64_t pitch, int rows, int width) {
-    request_rows<ROWS, D, THREADS, ONCE>(tile, rows, width, [=](int row) { return first + row * pitch; });
+#pragma unroll 1
+    for (; down < end; down += DOWN) put(down, load_within(row_at(down), 8 * c, width));
+#pragma unroll 1
+    for (; down < ROWS; down += DOWN) put(down, {});
 }
 
 // The 16x16 values at (row, column) of a tile, both multiples of 16. The fragments go down first.

@@ -3,7 +3,6 @@
 // products are now a GEMM's register tiles. A thread owns TM queries, and a sixteenth of their keys and
 // columns.
 #include "device/ptx/math.cuh"
-#include "device/reduce.cuh"
 #include "operands.cuh"
 #include "register_tiles.cuh"
 
@@ -44,7 +43,7 @@ struct running {
 DEVICE float update_row(running &row, float (&scores)[TN]) {
     float peak = row.peak;
     for (float score : scores) peak = fmaxf(peak, score);
-    peak = warp_reduce<larger>(peak, ACROSS);
+    peak = row_reduce<larger>(peak);
     float shrink = fast_exp2((row.peak - peak) * LOG2_E);
     row = {peak, row.sum * shrink};
     for (float &score : scores) row.sum += score = fast_exp2((score - peak) * LOG2_E);
@@ -92,9 +91,9 @@ __global__ void __launch_bounds__(THREADS, SLICES == 1 ? blocks_that_fit(THREADS
     window<T> o = {m.o + t.queries.first * x.o.row_stride + first_column, x.o.row_stride, t.rows, columns};
 #pragma unroll
     for (int i = 0; i < TM; i++) {
-        float sum = warp_reduce<plus>(rows[i].sum, ACROSS);
+        float sum = row_reduce<plus>(rows[i].sum);
         store_row(o, outputs, i, sum == 0 ? 0 : fast_reciprocal(sum));
-        if (m.lse && my_row(i) < t.rows && first_column + my_column() == 0)
+        if (m.lse && my_row(i) < t.rows && first_column == 0 && my_key(0) == 0)
             m.lse[t.queries.first + my_row(i)] = rows[i].peak + __logf(sum);
     }
 }

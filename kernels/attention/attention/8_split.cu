@@ -173,7 +173,8 @@ struct plan {
     bool share_a_block;
 };
 
-// Enough parts to fill the GPU once, if each still has a few tiles.
+// Enough parts to fill the GPU once, if each still has a few tiles. A block with an SM to itself may give
+// each warp just one.
 static plan plan_of(const uw_job *job) {
     constexpr int WARPS_PER_SM = 8, FEWEST_KEYS = 2 * BN;
     constexpr int RESIDENT_WARPS = 10; // on an SM, as far as registers go
@@ -187,6 +188,7 @@ static plan plan_of(const uw_job *job) {
     // An SM with more than its share of blocks falls behind, and small blocks are shared out more evenly.
     bool is_even = 8 * tiles >= 7 * per_sm * sms;
     if (!is_even && apart > 1 && most > together) return {size, apart, false};
+    if (per_sm == 1) most = max(ceil_div(a.keys, BN), (int64_t)1);
     return {size, (int)min((int64_t)max(together, 1), most), true};
 }
 

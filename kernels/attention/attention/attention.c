@@ -30,13 +30,14 @@ static bool suits_splitting(const uw_job *job) {
            (2 * q[BATCH_AXIS] * q[HEAD_AXIS] <= job->gpu.sms && job->tensors[K].shape[ROW_AXIS] >= MANY_KEYS);
 }
 
-/* Overlapping pays in the plain steps of a job, and a short causal one has few. */
+/* Overlapping pays in the plain steps of a job, and a short one has few. A causal one is half as long. */
 static bool suits_overlapping(const uw_job *job) {
-    enum { FEW_KEYS = 1024, NARROW = 64 };
+    enum { FEW_KEYS = 512, NARROW = 64 };
     const int64_t *k = job->tensors[K].shape;
     double window = job->options[WINDOW];
-    bool is_short = k[ROW_AXIS] <= FEW_KEYS || (window != 0 && window <= FEW_KEYS);
-    return k[SIZE_AXIS] <= NARROW || !(is_short && job->options[CAUSAL] != 0);
+    int few = job->options[CAUSAL] != 0 ? 2 * FEW_KEYS : FEW_KEYS;
+    bool is_short = k[ROW_AXIS] <= few || (window != 0 && window <= few);
+    return k[SIZE_AXIS] <= NARROW || !is_short;
 }
 
 static const uw_rung *choose(const uw_job *job) {

@@ -10,22 +10,6 @@ template <int CLUSTER, int BM> DEVICE job_note job_at(const call &x, unsigned nu
     return {t.of, t.head, t.first + int(blockIdx.x % CLUSTER) * BM};
 }
 
-// The ring covers L2's latency but not memory's, and a short job is mostly first reads. So each job asks L2
-// for what a later one will be first to read: its queries, and the keys and values at their positions.
-template <typename Tiling> DEVICE void prefetch_job(const call &x, unsigned number) {
-    if (x.a.offsets.data || number >= x.order.heads * x.order.per_head) return;
-    job_note job = job_at<1, Tiling::BM>(x, number);
-    int4 queries = moved(corner_of(x.a, job.s, QUERIES, job.head), job.first_query);
-    int4 keys = moved(corner_of(x.a, job.s, KEYS, job.head / x.a.group), job.first_query + job.s.shift);
-#pragma unroll
-    for (int column = 0; column < Tiling::SIZE && threadIdx.x == 0; column += BOX) {
-        tma_prefetch(&x.q, moved(queries, 0, column));
-#pragma unroll
-        for (int row = 0; row < Tiling::BM; row += Tiling::BN)
-            tma_prefetch(&x.k, moved(keys, row, column)), tma_prefetch(&x.v, moved(keys, row, column));
-    }
-}
-
 // Each job leads to one draw, so the counter wraps to zero at the last.
 template <int CLUSTER> DEVICE unsigned draw_job(const call &x, noticeboard *board, unsigned sent) {
     unsigned jobs = x.order.heads * x.order.per_head, clusters = gridDim.x / CLUSTER, drawn = 0;
@@ -112,7 +96,6 @@ template <bool EXTRAS, typename Tiling> DEVICE void produce(Tiling pipe, const c
         job_note &note = pipe.board->jobs[sent++ % JOB_NOTES];
         send_tile<BM, Tiling::SIZE>(pipe.queries, &x.q, corner, [&] { note = job; });
         __syncwarp();
-        if (CLUSTER == 1 && !EXTRAS) prefetch_job<Tiling>(x, number + gridDim.x);
         send_steps<EXTRAS>(pipe, x, note);
     }
     if (threadIdx.x == 0) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/chunk.cuh"
+#include "device/reduce.cuh"
 
 // Heads come through shared memory in slices of TILE columns, so any size fits.
 constexpr int TILE = 64, TM = 8, TN = 4, ACROSS = TILE / TN, DOWN = TILE / TM, THREADS = ACROSS * DOWN;
@@ -14,10 +15,19 @@ template <typename T> constexpr int FEWEST_SLICES = sizeof(T) == sizeof(float) ?
 
 typedef float tile[TILE][TILE + 4]; // the padding spreads a column of float4 over the banks
 
-// Neighbouring threads take neighbouring rows and keys, so that their loads do not conflict.
-DEVICE int my_row(int i) { return threadIdx.x / ACROSS + i * DOWN; }
-DEVICE int my_key(int j) { return threadIdx.x % ACROSS + j * ACROSS; }
-DEVICE int my_column() { return threadIdx.x % ACROSS * TN; }
+// Neighbouring threads take neighbouring rows and keys, so that their loads do not conflict. A warp's load of
+// float4s takes half as long if its lanes ask in pairs, so even and odd lanes have the same keys in two rows.
+DEVICE int my_row(int i) { return threadIdx.x / (2 * ACROSS) * 2 + threadIdx.x % 2 + i * DOWN; }
+DEVICE int my_key(int j) { return threadIdx.x / 2 % ACROSS + j * ACROSS; }
+DEVICE int my_column() { return threadIdx.x / 2 % ACROSS * TN; }
+
+// Over the threads that share a row.
+template <auto combine> DEVICE float row_reduce(float value) {
+#pragma unroll
+    for (int distance = 2; distance <= ACROSS; distance *= 2)
+        value = combine(value, warp_exchange(value, distance));
+    return value;
+}
 
 // Part of a matrix in global memory.
 template <typename T> struct window {

@@ -121,12 +121,16 @@ def test_the_error_is_at_most_twice_pytorchs(sizes, dtype, hiding):
     assert not misses
 
 
+IS_HOPPER = IN_SIMULATOR or (torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0))
+BACKWARD_RUNGS = ["mma", "wgmma"] if IS_HOPPER else ["mma"]
+
+
 def backward(grad, o, lse, *inputs, causal, mask=None, rung=None):
     tensors = (grad.cuda(), o, lse, *(x.cuda() for x in inputs), mask, None, None)
     return call_for([True] * 3, "attention_backward", *tensors, None, causal, False, 0, "all", 128, rung)
 
 
-@pytest.mark.parametrize("rung", [None, "mma"])
+@pytest.mark.parametrize("rung", BACKWARD_RUNGS)
 @pytest.mark.parametrize("size", [64, 128])
 def test_the_first_causal_rows_round_their_dq_and_dk_only_once(rung, size):
     *inputs, grad = draw(*[(1, 1, 32, size)] * 4, dtype=torch.bfloat16)
@@ -138,7 +142,7 @@ def test_the_first_causal_rows_round_their_dq_and_dk_only_once(rung, size):
         assert (exact(x) - truth).abs().mean() <= 1.05 * (truth.bfloat16() - truth).abs().mean()
 
 
-@pytest.mark.parametrize("rung", [None, "mma"])
+@pytest.mark.parametrize("rung", BACKWARD_RUNGS)
 @pytest.mark.parametrize(("size", "low"), [(64, None), (128, -1e4)])
 def test_rows_that_a_mask_leaves_few_keys_round_their_dq_and_dk_only_once(rung, size, low):
     """Two heads share their keys. Each document of 27 tokens is causal, and also sees the first token."""
@@ -199,7 +203,7 @@ def test_memory_is_linear_up_to_131072_tokens():
 @pytest.mark.parametrize("rung", ["wgmma", "overlapped"])
 @pytest.mark.parametrize("sharpness", [2, 4, 10])
 def test_a_dominant_weight_does_not_double_the_error(rung, sharpness):
-    if torch.cuda.get_device_capability() != (9, 0):
+    if not IS_HOPPER:
         pytest.skip("these rungs need sm_90")
     generator = torch.Generator("cuda").manual_seed(0)
     q, k, v = torch.randn(3, 2, 4, 2048, 128, generator=generator, dtype=torch.bfloat16, device="cuda")

@@ -26,8 +26,19 @@ static void arrange(uw_job *job, uw_tensor *views) {
     uw_attention_arrange(&job->tensors[Q], &views[Q], job->options);
 }
 
+/* Whether both passes fit the GPU at once, with blocks that take only a few steps. They then start sooner
+ * than one pass does. */
+static bool is_small(const uw_job *job) {
+    enum { SHORT = 128, TILE = 64 };
+    const int64_t *q = job->tensors[Q].shape, *k = job->tensors[K].shape;
+    int64_t queries = q[HEAD_AXIS] * q[ROW_AXIS],
+            longest = q[ROW_AXIS] > k[ROW_AXIS] ? q[ROW_AXIS] : k[ROW_AXIS];
+    return k[ROW_AXIS] <= SHORT && queries <= SHORT * k[HEAD_AXIS] &&
+           2 * q[BATCH_AXIS] * q[HEAD_AXIS] * ((longest + TILE - 1) / TILE) <= job->gpu.sms;
+}
+
 static const uw_rung *choose(const uw_job *job) {
-    if (uw_applies(&uw_attention_backward_wgmma, job)) return &uw_attention_backward_wgmma;
+    if (!is_small(job) && uw_applies(&uw_attention_backward_wgmma, job)) return &uw_attention_backward_wgmma;
     return uw_applies(&uw_attention_backward_mma, job) ? &uw_attention_backward_mma
                                                        : &uw_attention_backward_plain;
 }

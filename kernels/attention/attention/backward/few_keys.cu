@@ -43,14 +43,10 @@ void uw_find_few_keys(const uw_job *job, const attention &a) {
            {count_runs(table), RUN * WARP}, a, table);
 }
 
-// A block takes a run. A warp has 16 of its rows, and COLUMNS of their dq.
+// A block takes a run at a time. A warp has 16 of its rows, and COLUMNS of their dq.
 constexpr int TILES = FEW_KEYS / 8, COLUMNS = 64, BANDS = RUN / 16;
 template <int D> constexpr int THREADS = BANDS *D / COLUMNS *WARP;
 static_assert(RUN == FEW_KEYS, "first_rows are one run, and all four tiles have one size");
-
-static __host__ __device__ inline int runs_per_head(const attention &a) {
-    return a.mask.data ? ceil_div(a.queries, RUN) : 1;
-}
 
 // A lane's shares of the sums along one row.
 struct row_sums {
@@ -82,20 +78,14 @@ DEVICE void weigh_scores(float (&p)[TILES][4], float (&dp)[TILES][4], const floa
 // p k, which is what a correction to delta takes off.
 //
 // find_totals has waited for the inputs and the table, so only the totals need this kernel's own wait.
-template <typename T, int D>
-static __global__ void __launch_bounds__(THREADS<D>, 1)
-    refine_few_keys(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g,
-                    const float *lse, query_totals *totals) {
+template <typename T, int D, bool HAS_MASK>
+DEVICE void block_refine(const attention &a, const gradients<T> &g, const float *lse, query_totals *totals,
+                         const sequence &s, int head, span rows, few_key_run run) {
     constexpr int BYTES = TILE_BYTES<RUN, D>;
     extern __shared__ __align__(128) char memory[];
     uint32_t q = shared_address(memory), d_o = q + BYTES, k = d_o + BYTES, v = k + BYTES;
-    unsigned runs = runs_per_head(a);
-    sequence s = sequence_of(a, blockIdx.x / runs / a.heads);
-    int head = blockIdx.x / runs % a.heads, first = blockIdx.x % runs * RUN;
-    span rows = a.mask.data ? span{first, first + RUN - 1} : first_rows(a, s);
     rows.last = min(rows.last, s.queries - 1);
-    few_key_run run = a.mask.data ? run_at(g.few_keys, s.batch, head, first) : few_key_run{~0U, {0, 0}};
-    if (rows.last < rows.first || !run.rows) return wait_for_earlier_kernels();
+    if (rows.last < rows.first || !run.rows) return;
 
     int warp = threadIdx.x / WARP, band = warp % BANDS * 16, column = warp / BANDS * COLUMNS;
     int query = rows.first + band;
@@ -107,7 +97,7 @@ static __global__ void __launch_bounds__(THREADS<D>, 1)
     float dq[1][COLUMNS / 8][4] = {}, mean_key[1][COLUMNS / 8][4] = {};
     row_sums sums[2] = {};
     for (int key = run.keys.first & -FEW_KEYS; key <= run.keys.last; key += FEW_KEYS) {
-        if (mask_covers(a, s, head, rows, {key, key}) == NONE) continue;
+        if (HAS_MASK && mask_covers(a, s, head, rows, {key, key}) == NONE) continue;
         request_pair<FEW_KEYS, D, THREADS<D>>(k, a, g.of[KEYS], s, KEYS, head / a.group, key);
         copies_wait<0>();
         __syncthreads();
@@ -117,7 +107,8 @@ static __global__ void __launch_bounds__(THREADS<D>, 1)
         add_scores<T, D>(
             ds, [=](int, int at) { return square_at<D>(d_o, band, at); }, v);
         scale_rows(p[0], {a.scale, a.scale});
-        apply_extras<T>(p[0], a, s, head, query, key);
+        if (HAS_MASK) apply_mask<T>(p[0], a, s, head, query, key);
+        hide_invisible(p[0], a, s, head, query, key);
         hide_outside_band(p[0], a, s, query, key);
         weigh_scores(p[0], ds[0], row_lse);
         add_values<T, D>(mean_key, p, k, column);
@@ -143,22 +134,47 @@ static __global__ void __launch_bounds__(THREADS<D>, 1)
         bool agrees = find_correction(correction, sums[half]);
         int row = band + fragment_row(2 * half);
         // Keys that a mask only made faint were not all visited, and if they matter the weights fall short.
-        if (rows.first + row > rows.last || !(run.rows >> row & 1) || (a.mask.data && !agrees)) continue;
+        if (rows.first + row > rows.last || !(run.rows >> row & 1) || (HAS_MASK && !agrees)) continue;
         if (column + fragment_column(0, 0) == 0) totals[index_of(half)].delta = delta[half] + correction;
         T *to = row_in(g.of[QUERIES].gradient, s, QUERIES, head, rows.first + row);
 #pragma unroll
-        for (int i = 0; i < 2 * COLUMNS / 8; i++) {
-            int tile = i / 2, element = 2 * half + i % 2, at = column + fragment_column(tile, element);
+        for (int tile = 0; tile < COLUMNS / 8; tile++) {
+            auto corrected = [&](int i) {
+                return a.scale * (dq[0][tile][i] - correction * mean_key[0][tile][i]);
+            };
+            int at = column + fragment_column(tile, 0);
             if (at < a.size)
-                to[at] = a.scale * (dq[0][tile][element] - correction * mean_key[0][tile][element]);
+                *(uint32_t *)&to[at] = pack_pair<T>(corrected(2 * half), corrected(2 * half + 1));
         }
     }
 }
 
+// Under a mask most runs need nothing, so the `sharers` of a head each look at many.
+template <typename T, int D, bool HAS_MASK>
+static __global__ void __launch_bounds__(THREADS<D>, 1)
+    refine_few_keys(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g,
+                    const float *lse, query_totals *totals, unsigned sharers) {
+    sequence s = sequence_of(a, blockIdx.x / sharers / a.heads);
+    int head = blockIdx.x / sharers % a.heads;
+    if constexpr (HAS_MASK) {
+        for (int first = blockIdx.x % sharers * RUN; first < a.queries; first += sharers * RUN)
+            block_refine<T, D, true>(a, g, lse, totals, s, head, {first, first + RUN - 1},
+                                     run_at(g.few_keys, s.batch, head, first));
+    } else {
+        block_refine<T, D, false>(a, g, lse, totals, s, head, first_rows(a, s), {~0U, {0, 0}});
+    }
+    wait_for_earlier_kernels();
+}
+
 template <typename T, int D> static void refine_padded_to(const uw_job *job, const attention &a) {
-    launch(job, refine_few_keys<T, D>,
-           {(int64_t)a.sequences * a.heads * runs_per_head(a), THREADS<D>, 4 * TILE_BYTES<RUN, D>}, a,
-           gradients_of<T>(job), data<float>(job, LSE), (query_totals *)job->scratch);
+    constexpr int BLOCKS_PER_SM = 8;
+    gradients<T> g = gradients_of<T>(job);
+    int64_t heads = (int64_t)a.sequences * a.heads;
+    int sharers =
+        a.mask.data ? min((int)ceil_div(BLOCKS_PER_SM * job->gpu.sms, heads), g.few_keys.per_head) : 1;
+    launch(job, a.mask.data ? refine_few_keys<T, D, true> : refine_few_keys<T, D, false>,
+           {heads * sharers, THREADS<D>, 4 * TILE_BYTES<RUN, D>}, a, g, data<float>(job, LSE),
+           (query_totals *)job->scratch, sharers);
 }
 
 template <typename T> static void refine(const uw_job *job, const attention &a) {

@@ -64,8 +64,8 @@ static __global__ void __launch_bounds__(THREADS)
     sum_weights(sums, a, g, t, lse);
 #pragma unroll
     for (int i = 0; i < TM; i++) {
-        float sum = warp_reduce<plus>(sums[i], ACROSS);
-        if (threadIdx.x % ACROSS == 0) divisors[my_row(i)] = sum;
+        float sum = row_reduce<plus>(sums[i]);
+        if (my_key(0) == 0) divisors[my_row(i)] = sum;
     }
     __syncthreads();
     for (int i = threadIdx.x; i < rows * chunks; i += THREADS) {
