@@ -9,6 +9,10 @@ template <typename K> struct entry_type { typedef uint64_t type; };
 template <> struct entry_type<uint64_t> { typedef unsigned __int128 type; };
 template <typename K> using entry = typename entry_type<K>::type;
 
+static inline size_t entry_bytes(const uw_job *job) {
+    return uw_dtype_size(job->dtype) == 8 ? sizeof(entry<uint64_t>) : sizeof(entry<uint32_t>);
+}
+
 constexpr int POSITION_BITS = 32;
 template <typename K> constexpr int ENTRY_BITS = 8 * sizeof(K) + POSITION_BITS;
 
@@ -22,6 +26,14 @@ template <typename K> DEVICE entry<K> no_entry() {
 }
 
 template <typename E> DEVICE uint32_t position_of(E entry) { return (uint32_t)entry; }
+
+// Undoes `ordered`. That loses the sign of a zero and the bits of a NaN, so those are read from the row
+// again.
+template <typename K> DEVICE K original_key(key_order<K> order, entry<K> e, const K *row) {
+    K place = K(e >> POSITION_BITS) ^ order.reverse, sign = ~order.magnitude;
+    if (sign && (place == order.zero || place == K(~K(0)))) return row[position_of(e)];
+    return sign && place < order.zero ? sign | K(order.zero - place) : K(place - order.zero);
+}
 
 template <typename E> DEVICE void put_in_order(E &low, E &high) {
     E a = low, b = high;

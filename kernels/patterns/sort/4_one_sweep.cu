@@ -9,10 +9,11 @@
 template <typename K> constexpr int KEYS_ALONE = sizeof(K) == 4 ? 32 : sizeof(K) == 2 ? 16 : 12;
 template <typename K, int VALUES>
 constexpr int ITEMS = VALUES == NO_VALUES     ? KEYS_ALONE<K>
-                      : VALUES == WORD_VALUES ? 16
+                      : VALUES == WORD_VALUES ? 24
                       : sizeof(K) == 4        ? 12
                                               : 8;
-constexpr int MOST_THREADS = 512, BLOCKS_PER_SM = 2;
+template <int VALUES> constexpr int MOST_THREADS = VALUES == WORD_VALUES ? 384 : 512;
+constexpr int BLOCKS_PER_SM = 2;
 
 // These all start as zero.
 struct sweep_tables {
@@ -61,12 +62,18 @@ DEVICE void prefetch_tile(const pass<K> &p, unsigned number, unsigned tiles) {
     int64_t position = (int64_t)(number % tiles) * blockDim.x * ITEMS + threadIdx.x * PER_LINE;
     if (number >= gridDim.x || threadIdx.x * PER_LINE >= blockDim.x * ITEMS || position >= p.length) return;
     position += number / tiles * p.length;
+    if (VALUES == WORD_VALUES && !writes_spare(p)) {
+        prefetch(p.from.keys + 2 * position);
+        if (position + PER_LINE / 2 < (number / tiles + 1) * p.length)
+            prefetch(p.from.keys + 2 * position + PER_LINE);
+        return;
+    }
     prefetch(p.from.keys + position);
     if (VALUES == WORD_VALUES) prefetch((const uint32_t *)p.from.values + position);
 }
 
 template <typename K, bool FLOATS, int VALUES>
-__global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BLOCKS_PER_SM))
+__global__ void __launch_bounds__(MOST_THREADS<VALUES>, blocks_that_fit(MOST_THREADS<VALUES>, BLOCKS_PER_SM))
     sweep(pass<K> p, sweep_tables tables) {
     constexpr int TILES_AHEAD = 64;
     if (is_called_off(p)) return wait_for_earlier_kernels(); // the flag is older than the kernel before
@@ -101,8 +108,8 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, BL
 }
 
 template <typename K, int VALUES> static int threads_of(const uw_job *job) {
-    bool fits = tile_bytes<K, ITEMS<K, VALUES>, VALUES>(MOST_THREADS) < job->gpu.shared_bytes;
-    return fits ? MOST_THREADS : DIGITS;
+    bool fits = tile_bytes<K, ITEMS<K, VALUES>, VALUES>(MOST_THREADS<VALUES>) < job->gpu.shared_bytes;
+    return fits ? MOST_THREADS<VALUES> : DIGITS;
 }
 
 template <typename K, int VALUES> static int64_t tiles_in_row(const uw_job *job) {

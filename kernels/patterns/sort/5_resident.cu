@@ -1,6 +1,7 @@
 // A short row spends its time on launches, and many short rows on trips through memory. Here a row stays on
 // the chip for all its passes: in one block, or on Hopper in a cluster whose blocks write to each other's
 // shared memory. Each key carries its position, and values are fetched once, at the end.
+#include "device/order/ranking.cuh"
 #include "device/ptx/cluster.cuh"
 #include "digits.cuh"
 
@@ -17,8 +18,44 @@ template <typename K> struct row_memory {
     uint32_t *positions; // NULL for keys alone
 };
 
-template <typename K> constexpr size_t bytes_for(int threads) {
-    return threads / WARP * sizeof(warp_counters) + threads * sizeof(held<K>);
+// Two passes are about as quick as bins.
+template <typename K, bool CLUSTER> constexpr bool TRIES_BINS = sizeof(K) > 2 && !CLUSTER;
+
+template <typename K, bool CLUSTER> constexpr size_t bytes_for(int threads) {
+    if (!TRIES_BINS<K, CLUSTER>) return threads / WARP * sizeof(warp_counters) + threads * sizeof(held<K>);
+    return threads * ITEMS<K> * sizeof(entry<K>) +
+           (threads * (ITEMS<K> + BINS_PER_THREAD) + 1) * sizeof(unsigned);
+}
+
+// False if the keys cluster too much.
+template <typename K> DEVICE bool sort_by_bins(const pass<K> &p, int64_t row, entry<K> *memory) {
+    K keys[ITEMS<K>];
+    int length = p.length, first = first_of_thread<ITEMS<K>>();
+    load_keys(keys, p.from.keys + row * p.length, length, p.order.last);
+#pragma unroll
+    for (K &key : keys) key = ordered(p.order, key);
+    auto each = [&](auto visit) {
+        unsigned nothing =
+            gridDim.y - 1; // as in `afresh`: the compiler would keep what each visit worked out
+        first += nothing;
+#pragma unroll
+        for (int n = 0; n < ITEMS<K>; n++) keys[n] += nothing;
+        auto visit_key = [&](int n) {
+            visit((entry<K>)keys[n] << POSITION_BITS | unsigned(first + n * WARP));
+        };
+        if (first + (ITEMS<K> - 1) * WARP < length) { // without branches, the visits overlap
+#pragma unroll
+            for (int n = 0; n < ITEMS<K>; n++) visit_key(n);
+        } else {
+#pragma unroll
+            for (int n = 0; n < ITEMS<K>; n++)
+                if (first + n * WARP < length) visit_key(n);
+        }
+    };
+    unsigned *coarse = (unsigned *)(memory + length);
+    ranking_room<K> room = {memory, coarse + blockDim.x * BINS_PER_THREAD, coarse};
+    return rank_by_bins(each, length, length, room,
+                        [&](unsigned rank, entry<K> e) { write_record(p, row, rank, e); });
 }
 
 template <typename K> DEVICE void read_back(held<K> &mine, row_memory<K> shared) {
@@ -63,7 +100,7 @@ DEVICE void exchange(held<K> &mine, row_memory<K> shared, key_order<K> order, in
 template <typename K, bool CLUSTER>
 __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, CLUSTER ? 1 : 2))
     sort_resident(pass<K> p, int blocks) {
-    extern __shared__ uint64_t memory[];
+    extern __shared__ uint4 memory[];
     int size = blockDim.x * ITEMS<K>, start = blockIdx.x % blocks * size,
         first = start + first_of_thread<ITEMS<K>>();
     int64_t row = blockIdx.x / blocks;
@@ -73,6 +110,8 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, CL
 
     held<K> mine;
     wait_for_earlier_kernels();
+    if constexpr (TRIES_BINS<K, CLUSTER>)
+        if (sort_by_bins(p, row, (entry<K> *)memory)) return;
     load_keys(mine.keys, p.from.keys + row * p.length + start, p.length - start, p.order.last);
 #pragma unroll
     for (int n = 0; n < ITEMS<K>; n++) mine.positions[n] = first + n * WARP;
@@ -112,7 +151,7 @@ struct team {
 // One block if that holds a row, or else as many small ones as it takes. No blocks, if a
 // row does not fit.
 template <typename K> static team team_for(const uw_job *job) {
-    int most_threads = bytes_for<K>(MOST_THREADS) < job->gpu.shared_bytes ? MOST_THREADS : DIGITS;
+    int most_threads = bytes_for<K, false>(MOST_THREADS) < job->gpu.shared_bytes ? MOST_THREADS : DIGITS;
     int64_t needed = ceil_div(length_of(job), ITEMS<K>);
     if (needed > most_threads * job->gpu.max_cluster) return {};
     int threads = needed > most_threads || needed <= DIGITS ? DIGITS : most_threads;
@@ -129,9 +168,10 @@ static const char *objection(const uw_job *job) {
 
 template <typename K> static void run(const uw_job *job) {
     team t = team_for<K>(job);
+    size_t bytes = (t.blocks > 1 ? bytes_for<K, true> : bytes_for<K, false>)(t.threads);
     launch(job, t.blocks > 1 ? sort_resident<K, true> : sort_resident<K, false>,
-           {rows_of(job) * t.blocks, t.threads, bytes_for<K>(t.threads), t.blocks > 1 ? t.blocks : 0},
-           pass_of<K>(job, 0, 1), t.blocks);
+           {rows_of(job) * t.blocks, t.threads, bytes, t.blocks > 1 ? t.blocks : 0}, pass_of<K>(job, 0, 1),
+           t.blocks);
 }
 
 RUNG(sort_resident) = {

@@ -3,12 +3,12 @@
 #include "device/order/keys.h"
 
 extern const uw_rung uw_sort_one_bit, uw_sort_multi_bit, uw_sort_merging, uw_sort_one_sweep, uw_sort_resident,
-    uw_sort_network, uw_sort_top_down;
+    uw_sort_network, uw_sort_top_down, uw_sort_splitters;
 extern const uw_op_definition uw_sort_op;
 
 static const uw_rung *const rungs[] = {&uw_sort_one_bit,   &uw_sort_multi_bit, &uw_sort_merging,
                                        &uw_sort_one_sweep, &uw_sort_resident,  &uw_sort_network,
-                                       &uw_sort_top_down};
+                                       &uw_sort_top_down,  &uw_sort_splitters};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *x = &tensors[X];
@@ -29,9 +29,13 @@ static void arrange(uw_job *job, uw_tensor *views) {
 
 static const uw_rung *choose(const uw_job *job) {
     enum { WORTH_TWO_METHODS = 1 << 23 }; /* keys; whichever is not needed still costs its launches */
+    enum { MOST_IN_A_BLOCK = 8192, FEW_KEYS_PER_SM = 2048 };
     if (job->tensors[X].shape[2] >= WORTH_TWO_METHODS && uw_applies(&uw_sort_top_down, job))
         return &uw_sort_top_down;
     if (uw_applies(&uw_sort_network, job)) return &uw_sort_network;
+    bool leaves_sms_idle = uw_count(&job->tensors[X]) <= (int64_t)job->gpu.sms * FEW_KEYS_PER_SM;
+    if (job->tensors[X].shape[2] > MOST_IN_A_BLOCK && leaves_sms_idle && uw_applies(&uw_sort_splitters, job))
+        return &uw_sort_splitters;
     return uw_applies(&uw_sort_resident, job) ? &uw_sort_resident : &uw_sort_one_sweep;
 }
 

@@ -2,7 +2,7 @@
 // it has one, from one array to another.
 #pragma once
 
-#include "device/order/keys.cuh"
+#include "device/order/entries.cuh"
 #include "sort.h"
 
 #define ALL_DENSE                                                                                            \
@@ -69,4 +69,10 @@ template <typename K> DEVICE uint64_t value_at(const pass<K> &p, int64_t row, in
 template <typename K> DEVICE void move_record(const pass<K> &p, int64_t row, int64_t from, int64_t to) {
     p.to.keys[row * p.length + to] = p.from.keys[row * p.length + from];
     if (p.value_bytes) store_value(p.to.values, p.value_bytes, row * p.length + to, value_at(p, row, from));
+}
+
+template <typename K> DEVICE void write_record(const pass<K> &p, int64_t row, unsigned to, entry<K> e) {
+    p.to.keys[row * p.length + to] = original_key(p.order, e, p.from.keys + row * p.length);
+    if (p.value_bytes)
+        store_value(p.to.values, p.value_bytes, row * p.length + to, value_at(p, row, position_of(e)));
 }

@@ -5,8 +5,13 @@
 #include "digits.cuh"
 
 // What a kernel has room for beside each key, in bytes. ANY_VALUES takes 4 or 8, positions, or none.
-// WORD_VALUES take half the registers, so their tiles can be larger.
+// WORD_VALUES go with 4-byte keys. They take half the registers, so their tiles can be larger. In shared
+// memory and in the spare copy each lies beside its key, which makes one run of two, with half the ragged
+// ends.
 enum { NO_VALUES = 0, WORD_VALUES = 4, ANY_VALUES = 8 };
+
+// Of an even count of passes. The others read it.
+template <typename K> DEVICE bool writes_spare(const pass<K> &p) { return p.number % 2 == 0; }
 
 template <typename K, int ITEMS, int VALUES> struct tile_in_registers {
     K keys[ITEMS];
@@ -29,9 +34,9 @@ template <typename K, int ITEMS, int VALUES> constexpr size_t tile_bytes(int thr
 
 template <typename K, int ITEMS> DEVICE tile_memory<K> memory_for_tile() {
     extern __shared__ int64_t offsets[];
-    K *keys = (K *)(offsets + DIGITS);
-    warp_counters *counters = (warp_counters *)(keys + blockDim.x * ITEMS);
-    return {offsets, counters, keys, (uint64_t *)(counters + blockDim.x / WARP)};
+    warp_counters *counters = (warp_counters *)(offsets + DIGITS);
+    K *keys = (K *)(counters + blockDim.x / WARP);
+    return {offsets, counters, keys, (uint64_t *)(keys + blockDim.x * ITEMS)};
 }
 
 template <typename V, int ITEMS>
@@ -47,8 +52,16 @@ DEVICE void load_tile(tile_in_registers<K, ITEMS, VALUES> &mine, const pass<K> &
                       int64_t tile) {
     int64_t size = blockDim.x * ITEMS, first = tile * size;
     mine.count = min(p.length - first, size);
-    load_keys(mine.keys, p.from.keys + row * p.length + first, mine.count, p.order.last);
     int64_t start = row * p.length + first;
+    if constexpr (VALUES == WORD_VALUES)
+        if (!writes_spare(p)) {
+            uint2 pairs[ITEMS];
+            load_keys(pairs, (const uint2 *)p.from.keys + start, mine.count, uint2{p.order.last, 0});
+#pragma unroll
+            for (int n = 0; n < ITEMS; n++) mine.keys[n] = pairs[n].x, mine.words[n] = pairs[n].y;
+            return;
+        }
+    load_keys(mine.keys, p.from.keys + start, mine.count, p.order.last);
     if constexpr (VALUES == WORD_VALUES)
         load_keys(mine.words, (const uint32_t *)p.from.values + start, mine.count, 0u);
     if constexpr (VALUES == ANY_VALUES) { // one choice for all the loads, so that they overlap
@@ -72,9 +85,11 @@ DEVICE void sort_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, V
     for (int n = 0; n < ITEMS; n++) {
         unsigned place =
             take_place(shared.counters, digit_of<FLOATS>(afresh(p.order), mine.keys[n], p.number));
-        shared.keys[place] = mine.keys[n];
+        if constexpr (VALUES == WORD_VALUES)
+            ((uint2 *)shared.keys)[place] = {mine.keys[n], mine.words[n]};
+        else
+            shared.keys[place] = mine.keys[n];
         if (VALUES == ANY_VALUES && p.value_bytes) shared.values[place] = mine.values[n];
-        if (VALUES == WORD_VALUES) ((uint32_t *)shared.values)[place] = mine.words[n];
     }
 }
 
@@ -84,10 +99,28 @@ DEVICE void store_record(tile_memory<K> shared, const pass<K> &p, unsigned first
     K key = (shared.keys + first)[step];
     int64_t offset = shared.offsets[digit_of<FLOATS>(p.order, key, p.number)];
     (p.to.keys + first + offset)[step] = key;
-    if (VALUES == WORD_VALUES)
-        ((uint32_t *)p.to.values + first + offset)[step] = ((uint32_t *)shared.values + first)[step];
     if (VALUES == ANY_VALUES && p.value_bytes)
         store_value(p.to.values, p.value_bytes, first + offset + step, (shared.values + first)[step]);
+}
+
+template <bool TO_SPARE>
+DEVICE void store_pair(tile_memory<uint32_t> shared, const pass<uint32_t> &p, unsigned first, int step) {
+    uint2 pair = ((const uint2 *)shared.keys + first)[step];
+    int64_t to = shared.offsets[digit_of<true>(p.order, pair.x, p.number)] + first;
+    if (TO_SPARE)
+        ((uint2 *)p.to.keys + to)[step] = pair;
+    else
+        (p.to.keys + to)[step] = pair.x, ((uint32_t *)p.to.values + to)[step] = pair.y;
+}
+
+template <int ITEMS, typename Store> DEVICE void store_each(int count, Store store) {
+    if (count == (int)blockDim.x * ITEMS) {
+#pragma unroll
+        for (int n = 0; n < ITEMS; n++) store(first_of_thread<ITEMS>(), n * WARP);
+    } else {
+#pragma unroll 1
+        for (int i = threadIdx.x; i < count; i += blockDim.x) store(i, 0);
+    }
 }
 
 // Follows sort_tile, and the writing of the offsets.
@@ -95,13 +128,14 @@ template <bool FLOATS, typename K, int ITEMS, int VALUES>
 DEVICE void store_tile(tile_memory<K> shared, const tile_in_registers<K, ITEMS, VALUES> &mine,
                        const pass<K> &p) {
     __syncthreads();
-    if (mine.count == (int)blockDim.x * ITEMS) {
-#pragma unroll
-        for (int n = 0; n < ITEMS; n++)
-            store_record<FLOATS, VALUES>(shared, p, first_of_thread<ITEMS>(), n * WARP);
-    } else {
-#pragma unroll 1
-        for (int i = threadIdx.x; i < mine.count; i += blockDim.x)
-            store_record<FLOATS, VALUES>(shared, p, i, 0);
-    }
+    if constexpr (VALUES != WORD_VALUES)
+        store_each<ITEMS>(mine.count, [&](unsigned first, int step) {
+            store_record<FLOATS, VALUES>(shared, p, first, step);
+        });
+    else if (writes_spare(p))
+        store_each<ITEMS>(mine.count,
+                          [&](unsigned first, int step) { store_pair<true>(shared, p, first, step); });
+    else
+        store_each<ITEMS>(mine.count,
+                          [&](unsigned first, int step) { store_pair<false>(shared, p, first, step); });
 }

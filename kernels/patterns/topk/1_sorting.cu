@@ -8,7 +8,7 @@ constexpr int THREADS = 256;
 
 template <typename K> __global__ void keep_first(selection<K> s, const int64_t *sorted_positions) {
     int64_t row = thread_in_grid() / s.k, rank = thread_in_grid() % s.k;
-    if (row < s.rows.count) write_winner(s, row, rank, sorted_positions[row * s.rows.length + rank]);
+    if (row < s.rows.count) copy_winner(s, row, rank, sorted_positions[row * s.rows.length + rank]);
 }
 
 static size_t scratch_bytes(const uw_job *job) {

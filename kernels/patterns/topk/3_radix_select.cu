@@ -2,9 +2,9 @@
 // its part of a row, once, past a pool of candidates, which radix select thins to about k whenever it fills.
 // That lowers the cutoff, so ever fewer get in. The last block of a row does the same with all the blocks'
 // winners, and sorts the k that remain.
-#include "ranking.cuh"
+#include "pool.cuh"
 
-constexpr int FEW_THREADS = 256, MOST_THREADS = 1024;
+constexpr int FEW_THREADS = 256;
 
 struct division {
     unsigned threads, capacity;
@@ -55,7 +55,6 @@ __global__ void __launch_bounds__(MOST_THREADS)
     unsigned end = min((int64_t)first + d.share, s.rows.length);
     const K *x = s.x + row * s.rows.pitch;
     if (first + threadIdx.x * PER_LINE<K> < end) prefetch(x + first + threadIdx.x * PER_LINE<K>);
-    ((uint2 *)p.bins)[threadIdx.x] = {};
     wait_for_earlier_kernels();
 
     select_from(p, s, d, x, first, end, d.parts > 1 ? k : d.thinned);
@@ -65,26 +64,20 @@ __global__ void __launch_bounds__(MOST_THREADS)
         if (!is_last_block(&counters[row], d.parts)) return;
         select_from(p, s, d, winners + (int64_t)row * d.parts * k, 0, d.parts * k, d.thinned);
     }
-    write_in_order(p, s, row);
-}
-
-static size_t entry_bytes(const uw_job *job) {
-    return uw_dtype_size(job->dtype) == 8 ? sizeof(entry<uint64_t>) : sizeof(entry<uint32_t>);
+    write_in_order(p, s, row, s.rows.length);
 }
 
 static int tile_of(const uw_job *job, int threads) {
     return threads * (uw_dtype_size(job->dtype) == 8 ? ITEMS<uint64_t> : ITEMS<uint32_t>);
 }
 
-static size_t bin_bytes(int threads) { return threads * BINS_PER_THREAD * sizeof(unsigned); }
-
 // A pool must take a whole tile on top of 2k, or thinning would gain too little. 0 if this one cannot.
 static unsigned capacity_of(const uw_job *job, int threads) {
     constexpr size_t SMALL_POOL_BYTES = 40 * 1024, OTHER_BYTES = 2048;
     size_t bytes =
         threads == FEW_THREADS ? SMALL_POOL_BYTES : job->gpu.shared_bytes - bin_bytes(threads) - OTHER_BYTES;
-    int64_t capacity = bytes / entry_bytes(job);
-    return capacity >= tile_of(job, threads) + 2 * job->tensors[Y].shape[2] ? capacity : 0;
+    int64_t capacity = bytes / entry_bytes(job), k = job->tensors[Y].shape[2];
+    return capacity >= tile_of(job, threads) + 2 * k && most_to_rank(k, capacity) >= k ? capacity : 0;
 }
 
 // Rows are shared only to fill the GPU, and not so finely that the last block has more to do than the others.
@@ -102,7 +95,7 @@ static division division_of(const uw_job *job) {
     return {.threads = threads,
             .capacity = (unsigned)capacity,
             .full = (unsigned)min(max(WORTH_THINNING * k, tile - 1), capacity - tile),
-            .thinned = (unsigned)min(2 * k, capacity / 2),
+            .thinned = most_to_rank(k, capacity),
             .parts = (unsigned)ceil_div(length, share),
             .share = (unsigned)share};
 }

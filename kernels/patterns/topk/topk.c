@@ -4,9 +4,10 @@
 
 #include <inttypes.h>
 
-extern const uw_rung uw_topk_sorting, uw_topk_registers, uw_topk_radix_select;
+extern const uw_rung uw_topk_sorting, uw_topk_registers, uw_topk_radix_select, uw_topk_champions;
 
-static const uw_rung *const rungs[] = {&uw_topk_sorting, &uw_topk_registers, &uw_topk_radix_select};
+static const uw_rung *const rungs[] = {&uw_topk_sorting, &uw_topk_registers, &uw_topk_radix_select,
+                                       &uw_topk_champions};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     uw_tensor x = tensors[X];
@@ -34,6 +35,7 @@ static const uw_rung *choose(const uw_job *job) {
     bool many = shape[0] * shape[1] >= (int64_t)job->gpu.sms * ROWS_PER_SM;
     if (shape[2] <= (many ? LONG_ROW : SHORT_ROW) && uw_applies(&uw_topk_registers, job))
         return &uw_topk_registers;
+    if (uw_applies(&uw_topk_champions, job)) return &uw_topk_champions;
     return uw_applies(&uw_topk_radix_select, job) ? &uw_topk_radix_select : &uw_topk_sorting;
 }
 

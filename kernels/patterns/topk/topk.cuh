@@ -22,11 +22,15 @@ template <typename K> static selection<K> selection_of(const uw_job *job) {
             job->tensors[Y].shape[2]};
 }
 
-// The key is read again, since its entry has lost the sign of a zero and the bits of a NaN.
 template <typename K>
-DEVICE void write_winner(const selection<K> &s, int64_t row, int64_t rank, int64_t position) {
+DEVICE void copy_winner(const selection<K> &s, int64_t row, int64_t rank, int64_t position) {
     s.y[row * s.k + rank] = s.x[row * s.rows.pitch + position];
     s.indices[row * s.k + rank] = position;
+}
+
+template <typename K> DEVICE void write_winner(const selection<K> &s, int64_t row, int64_t rank, entry<K> e) {
+    s.y[row * s.k + rank] = original_key(s.order, e, s.x + row * s.rows.pitch);
+    s.indices[row * s.k + rank] = position_of(e);
 }
 
 // Leaves room for the steps that look past a row's end.
