@@ -28,7 +28,9 @@ def test_sums_keep_their_bits_whichever_blocks_are_late(tmp_path):
 
 
 @pytest.mark.parametrize("sms", [1, 40])
-@pytest.mark.parametrize(("op", "rung"), [("scan", "look_back"), ("compact", "single_pass")])
+@pytest.mark.parametrize(
+    ("op", "rung"), [("scan", "look_back"), ("compact", "single_pass"), ("compact", "mask_first")]
+)
 def test_the_rungs_with_blocks_on_several_host_threads(cli, op, rung, sms):
     schedule = {"UPWARP_SIM_SMS": str(sms), "UPWARP_SIM_RACES": "0", "UPWARP_SIM_THREADS": "4"}
     cli("check", op, "--sim", "--rung", rung, "--case", "00", env=os.environ | schedule)

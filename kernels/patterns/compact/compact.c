@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-extern const uw_rung uw_compact_three_passes, uw_compact_single_pass;
+extern const uw_rung uw_compact_three_passes, uw_compact_single_pass, uw_compact_mask_first;
 
-static const uw_rung *const rungs[] = {&uw_compact_three_passes, &uw_compact_single_pass};
+static const uw_rung *const rungs[] = {&uw_compact_three_passes, &uw_compact_single_pass,
+                                       &uw_compact_mask_first};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     (void)options;
@@ -26,8 +27,10 @@ static void arrange(uw_job *job, uw_tensor *views) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    (void)job;
-    return &uw_compact_single_pass;
+    enum { BYTES_TO_PAY_FOR_A_LAUNCH = 128 * 1024 }; /* in each SM */
+    int64_t bytes = job->tensors[X].shape[0] * (int64_t)uw_dtype_size(job->dtype);
+    return bytes >= (int64_t)job->gpu.sms * BYTES_TO_PAY_FOR_A_LAUNCH ? &uw_compact_mask_first
+                                                                      : &uw_compact_single_pass;
 }
 
 const uw_op_definition uw_compact_op = {
