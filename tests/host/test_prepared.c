@@ -1,7 +1,7 @@
 /* Prepared calls and bad data, through spmv. */
 #include "support.h"
 
-enum { MOST_ROWS = 1500, MOST_ENTRIES = 9000, WIDTH = 50 };
+enum { MOST_ROWS = 9000, MOST_ENTRIES = 54000, WIDTH = 50 };
 
 static const float VALUES[] = {1, 2, 3, 4, 5}, X[] = {1, 10, 100};
 static const int32_t OFFSETS[] = {0, 2, 2, 4, 5}, COLUMNS[] = {2, 0, 1, 1, 0}; /* unsorted, and repeated */
@@ -70,6 +70,13 @@ static void the_format_follows_the_rows(void **state) {
     uw_prepared_destroy(even.prepared);
     uw_prepared_destroy(uneven.prepared);
 
+    uw_csr first_row = uneven;
+    first_row.offsets.shape[0] = 2;
+    first_row.values.shape[0] = first_row.columns.shape[0] = 6000;
+    assert_int_equal(uw_spmv_prepare(current.ctx, &first_row, WIDTH), UW_OK);
+    assert_string_equal(uw_prepared_plan(first_row.prepared).rung, "teams");
+    uw_prepared_destroy(first_row.prepared);
+
     uw_context_force_rung(current.ctx, "ell");
     assert_refused(uw_spmv_prepare(current.ctx, &uneven, WIDTH), UW_UNSUPPORTED, "would be padding");
     assert_null(uneven.prepared);
@@ -80,7 +87,8 @@ static void preparing_again_gives_the_same_bits(void **state) {
     const large_arrays *arrays = large_matrix(1000);
     uw_csr a = upload(arrays);
     uw_tensor y = on_device(NULL, SHAPE(MOST_ROWS)), x = on_device(arrays->values, SHAPE(WIDTH));
-    for (const char *const *rung = (const char *[]){"merge", "sliced", "swept", NULL}; *rung; rung++) {
+    for (const char *const *rung = (const char *[]){"merge", "sliced", "swept", "teams", NULL}; *rung;
+         rung++) {
         float results[2][MOST_ROWS];
         uw_context_force_rung(current.ctx, *rung);
         for (int i = 0; i < 2; i++) {

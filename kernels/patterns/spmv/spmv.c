@@ -5,11 +5,12 @@
 #include <inttypes.h>
 
 extern const uw_rung uw_spmv_coo, uw_spmv_csr, uw_spmv_ell, uw_spmv_hybrid, uw_spmv_jds, uw_spmv_merge,
-    uw_spmv_sliced, uw_spmv_swept;
+    uw_spmv_sliced, uw_spmv_swept, uw_spmv_teams;
 extern const uw_op_definition uw_spmv_op;
 
-static const uw_rung *const rungs[] = {&uw_spmv_coo, &uw_spmv_csr,   &uw_spmv_ell,    &uw_spmv_hybrid,
-                                       &uw_spmv_jds, &uw_spmv_merge, &uw_spmv_sliced, &uw_spmv_swept};
+static const uw_rung *const rungs[] = {&uw_spmv_coo,    &uw_spmv_csr,   &uw_spmv_ell,
+                                       &uw_spmv_hybrid, &uw_spmv_jds,   &uw_spmv_merge,
+                                       &uw_spmv_sliced, &uw_spmv_swept, &uw_spmv_teams};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     (void)options;
@@ -41,11 +42,11 @@ static void arrange(uw_job *job, uw_tensor *views) {
 /* These are the rules that lengths alone can settle. A format that has seen the rows may still decline them,
  * and the choice then comes back here, with that rung in the job. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { ENTRIES_TO_PAY_FOR_A_SWEEP = 2048 }; /* in each SM */
+    enum { ENTRIES_TO_PAY_FOR_A_SWEEP = 12288 }; /* in each SM */
     if (!job->rung && uw_applies(&uw_spmv_sliced, job)) return &uw_spmv_sliced;
     bool pays = job->tensors[VALUES].shape[0] >= (int64_t)job->gpu.sms * ENTRIES_TO_PAY_FOR_A_SWEEP;
     if (job->rung != &uw_spmv_swept && pays && uw_applies(&uw_spmv_swept, job)) return &uw_spmv_swept;
-    return &uw_spmv_merge;
+    return uw_applies(&uw_spmv_teams, job) ? &uw_spmv_teams : &uw_spmv_merge;
 }
 
 const uw_op_definition uw_spmv_op = {
