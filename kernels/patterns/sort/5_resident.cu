@@ -18,14 +18,17 @@ template <typename K> struct row_memory {
     uint32_t *positions; // NULL for keys alone
 };
 
-// Two passes are about as quick as bins.
-template <typename K, bool CLUSTER> constexpr bool TRIES_BINS = sizeof(K) > 2 && !CLUSTER;
+template <typename K> constexpr size_t bytes_for_passes(int threads) {
+    return threads / WARP * sizeof(warp_counters) + threads * sizeof(held<K>);
+}
 
-template <typename K, bool CLUSTER> constexpr size_t bytes_for(int threads) {
-    if (!TRIES_BINS<K, CLUSTER>) return threads / WARP * sizeof(warp_counters) + threads * sizeof(held<K>);
+template <typename K> constexpr size_t bytes_for_bins(int threads) {
     return threads * ITEMS<K> * sizeof(entry<K>) +
            (threads * (ITEMS<K> + BINS_PER_THREAD) + 1) * sizeof(unsigned);
 }
+
+// Two passes are about as quick as bins.
+template <typename K> constexpr bool GAINS_FROM_BINS = sizeof(K) > 2;
 
 // False if the keys cluster too much.
 template <typename K> DEVICE bool sort_by_bins(const pass<K> &p, int64_t row, entry<K> *memory) {
@@ -99,7 +102,7 @@ DEVICE void exchange(held<K> &mine, row_memory<K> shared, key_order<K> order, in
 
 template <typename K, bool CLUSTER>
 __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, CLUSTER ? 1 : 2))
-    sort_resident(pass<K> p, int blocks) {
+    sort_resident(pass<K> p, int blocks, bool tries_bins) {
     extern __shared__ uint4 memory[];
     int size = blockDim.x * ITEMS<K>, start = blockIdx.x % blocks * size,
         first = start + first_of_thread<ITEMS<K>>();
@@ -110,8 +113,8 @@ __global__ void __launch_bounds__(MOST_THREADS, blocks_that_fit(MOST_THREADS, CL
 
     held<K> mine;
     wait_for_earlier_kernels();
-    if constexpr (TRIES_BINS<K, CLUSTER>)
-        if (sort_by_bins(p, row, (entry<K> *)memory)) return;
+    if constexpr (GAINS_FROM_BINS<K> && !CLUSTER)
+        if (tries_bins && sort_by_bins(p, row, (entry<K> *)memory)) return;
     load_keys(mine.keys, p.from.keys + row * p.length + start, p.length - start, p.order.last);
 #pragma unroll
     for (int n = 0; n < ITEMS<K>; n++) mine.positions[n] = first + n * WARP;
@@ -151,7 +154,7 @@ struct team {
 // One block if that holds a row, or else as many small ones as it takes. No blocks, if a
 // row does not fit.
 template <typename K> static team team_for(const uw_job *job) {
-    int most_threads = bytes_for<K, false>(MOST_THREADS) < job->gpu.shared_bytes ? MOST_THREADS : DIGITS;
+    int most_threads = bytes_for_passes<K>(MOST_THREADS) < job->gpu.shared_bytes ? MOST_THREADS : DIGITS;
     int64_t needed = ceil_div(length_of(job), ITEMS<K>);
     if (needed > most_threads * job->gpu.max_cluster) return {};
     int threads = needed > most_threads || needed <= DIGITS ? DIGITS : most_threads;
@@ -168,10 +171,12 @@ static const char *objection(const uw_job *job) {
 
 template <typename K> static void run(const uw_job *job) {
     team t = team_for<K>(job);
-    size_t bytes = (t.blocks > 1 ? bytes_for<K, true> : bytes_for<K, false>)(t.threads);
+    bool tries_bins =
+        GAINS_FROM_BINS<K> && t.blocks == 1 && bytes_for_bins<K>(t.threads) < job->gpu.shared_bytes;
+    size_t bytes = (tries_bins ? bytes_for_bins<K> : bytes_for_passes<K>)(t.threads);
     launch(job, t.blocks > 1 ? sort_resident<K, true> : sort_resident<K, false>,
            {rows_of(job) * t.blocks, t.threads, bytes, t.blocks > 1 ? t.blocks : 0}, pass_of<K>(job, 0, 1),
-           t.blocks);
+           t.blocks, tries_bins);
 }
 
 RUNG(sort_resident) = {

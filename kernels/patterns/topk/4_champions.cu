@@ -10,7 +10,7 @@ constexpr int READERS = 128, CHUNKS = 4; // threads of the first kernel, and the
 constexpr int FEWEST_THREADS = FEW_ENTRIES; // of the second kernel
 
 // What a thread of the second kernel takes at once.
-static __host__ __device__ constexpr int champions_held(int key_bytes) { return key_bytes == 8 ? 8 : 16; }
+static __host__ __device__ constexpr int champions_held(int key_bytes) { return key_bytes == 4 ? 16 : 8; }
 static __host__ __device__ constexpr int keys_held(int key_bytes) { return key_bytes == 8 ? 4 : 8; }
 
 struct grouping {
