@@ -49,9 +49,12 @@ def family_of(op: str) -> str:
 
 def headline() -> str:
     rows = [row for row in chosen_rows() if row["peer"]]
+    families = {"**all**": rows}
+    for row in rows:
+        families.setdefault(family_of(row["op"]), []).append(row)
     lines = [["Family", "Cases", "Geometric mean", "Median", "Worst"]]
-    for family in dict.fromkeys(family_of(row["op"]) for row in rows):
-        ratios = [speedup(row) for row in rows if family_of(row["op"]) == family]
+    for family, members in families.items():
+        ratios = [speedup(row) for row in members]
         figures = statistics.geometric_mean(ratios), statistics.median(ratios), min(ratios)
         lines.append([family, str(len(ratios)), *(f"{figure:.2f}x" for figure in figures)])
     return "On an H100, against the fastest of NVIDIA's libraries, PyTorch and `torch.compile`:\n\n" + table(
