@@ -137,18 +137,27 @@ DEVICE void prefetch_span(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s
                 prefetch(start_of(all.in[t], s) + start_of_chunk<T>(s, turn));
 }
 
-// Calls `formula(float *out, const float *in)` once for every element, and stores the outputs that are
-// present. An absent input reads as zero. It waits for earlier kernels itself, and needs the whole
-// `grid_for`.
-template <typename Operands, typename Formula>
-DEVICE void for_each_element(const Operands &all, Formula formula) {
+// Asks for this thread's span, and waits for earlier kernels. It needs the whole `grid_for`.
+template <typename Operands> DEVICE span await_span(const Operands &all) {
     int64_t number = thread_in_grid() >> all.team_bits;
     span s = span_at(all, number);
     if (number >= all.spans) s.chunked = s.length = 0;
     prefetch_span(all, s);
     wait_for_earlier_kernels();
+    return s;
+}
+
+template <typename Operands, typename Formula>
+DEVICE void work_on_span(const Operands &all, span s, Formula formula) {
     work_on_chunks(all, s, formula);
     work_on_singles(all, s, formula);
+}
+
+// Calls `formula(float *out, const float *in)` once for every element, and stores the outputs that are
+// present. An absent input reads as zero.
+template <typename Operands, typename Formula>
+DEVICE void for_each_element(const Operands &all, Formula formula) {
+    work_on_span(all, await_span(all), formula);
 }
 
 // The same for a grid of any size, whose teams take spans in turn. Which thread gets which elements, in which
@@ -164,9 +173,6 @@ DEVICE void for_each_element_in_turns(const operands<T, OUTPUTS, INPUTS, DEPTH> 
     if (all.spans == (int64_t)all.spans_per_row.value && 1 << all.team_bits == WARP)
         for (; (number + 1) * WHOLE <= all.chunked; number += threads_in_grid() / WARP)
             work_on_chunks(all, {0, number * WHOLE, WHOLE, WHOLE, (int)(threadIdx.x % WARP), WARP}, formula);
-    for (; number < all.spans; number += threads_in_grid() >> all.team_bits) {
-        span s = span_at(all, number);
-        work_on_chunks(all, s, formula);
-        work_on_singles(all, s, formula);
-    }
+    for (; number < all.spans; number += threads_in_grid() >> all.team_bits)
+        work_on_span(all, span_at(all, number), formula);
 }

@@ -29,8 +29,7 @@ __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
 
     auto copy = [&](float *out, const float *in) { *out = exists ? *in : 0; };
     prefetch_span(all, s);
-    work_on_chunks(all, s, copy);
-    work_on_singles(all, s, copy);
+    work_on_span(all, s, copy);
 }
 
 template <typename T> static void run(const uw_job *job) {

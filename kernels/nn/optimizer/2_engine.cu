@@ -1,19 +1,17 @@
 // The scalar rung moves few bytes with each instruction, works out the same two powers for every weight, and
-// needs two launches. Here the elementwise engine moves chunks, a thread works out the rates once for all of
-// its chunks, and the last block to finish counts the step.
+// needs two launches. Here the elementwise engine moves chunks, a thread works out the rates once for its
+// whole chunk, and the last block to finish counts the step.
 #include "device/elementwise/engine.cuh"
 #include "update.cuh"
-
-constexpr int BLOCKS_PER_SM = 32; // each block ends in a fence, so a long vector gives each several turns
 
 template <typename T> using update_operands = operands<T, 3, 4, 1>;
 
 template <typename T>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS, sizeof(T) == 4 ? 4 : 2)
     optimizer_engine(update_operands<T> all, rule r, int64_t *next_step, unsigned *counter) {
-    wait_for_earlier_kernels();
+    span mine = await_span(all);
     rates now = rates_of(r);
-    for_each_element_in_turns(all, [&](float *out, const float *in) {
+    work_on_span(all, mine, [&](float *out, const float *in) {
         state next =
             updated(r, now, {in[0], in[MOMENT1 - WEIGHT], in[MOMENT2 - WEIGHT]}, in[GRADIENT - WEIGHT]);
         out[NEXT_WEIGHT] = next.weight;
@@ -28,8 +26,8 @@ template <typename T> static void run(const uw_job *job) {
     const uw_tensor tensors[] = {t[NEXT_WEIGHT], t[NEXT_MOMENT1], t[NEXT_MOMENT2], t[WEIGHT],
                                  t[GRADIENT],    t[MOMENT1],      t[MOMENT2]};
     auto all = operands_of<T, 3, 4, 1>(tensors);
-    launch(job, optimizer_engine<T>, grid_for(all, (int64_t)BLOCKS_PER_SM * job->gpu.sms), all, rule_of(job),
-           data<int64_t>(job, NEXT_STEP), job->counters);
+    launch(job, optimizer_engine<T>, grid_for(all), all, rule_of(job), data<int64_t>(job, NEXT_STEP),
+           job->counters);
 }
 
 RUNG(optimizer_engine) = {

@@ -7,10 +7,10 @@ constexpr int DEPTH = 2;
 // dy is the third input if each element has its own, and otherwise `shared_dy`. Both may be absent.
 template <typename T, uw_loss_kind KIND>
 __global__ void loss_gradients(operands<T, 2, 3, DEPTH> all, settings s, const T *shared_dy) {
-    wait_for_earlier_kernels();
+    span mine = await_span(all);
     bool has_own_dy = all.in[2].data;
     float shared = has_own_dy ? 0 : s.per_loss * (shared_dy ? (float)*shared_dy : 1);
-    for_each_element(all, [&](float *out, const float *in) {
+    work_on_span(all, mine, [&](float *out, const float *in) {
         slopes slope = pointwise_slopes(KIND, s, in[X], in[TARGET]);
         float dy = in[2] + shared; // an absent input reads as zero
         out[DX] = dy * slope.of_x;
