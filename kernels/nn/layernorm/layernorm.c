@@ -5,11 +5,11 @@
 
 extern const uw_op_definition uw_layernorm_op;
 extern const uw_rung uw_layernorm_naive, uw_layernorm_shared, uw_layernorm_shuffles, uw_layernorm_registers,
-    uw_layernorm_cluster, uw_layernorm_split, uw_layernorm_narrow;
+    uw_layernorm_cluster, uw_layernorm_split, uw_layernorm_narrow, uw_layernorm_resident;
 
 static const uw_rung *const rungs[] = {&uw_layernorm_naive,     &uw_layernorm_shared,  &uw_layernorm_shuffles,
                                        &uw_layernorm_registers, &uw_layernorm_cluster, &uw_layernorm_split,
-                                       &uw_layernorm_narrow};
+                                       &uw_layernorm_narrow,    &uw_layernorm_resident};
 
 static const extent extents[UW_MAX_TENSORS] = {
     [MEAN] = PER_ROW, [RSTD] = PER_ROW, [WEIGHT] = PER_COLUMN, [BIAS] = PER_COLUMN};
@@ -25,7 +25,8 @@ static void arrange(uw_job *job, uw_tensor *views) {
 static const uw_rung *choose(const uw_job *job) {
     row_rungs engine = {&uw_layernorm_narrow, &uw_layernorm_registers, &uw_layernorm_cluster,
                         &uw_layernorm_split};
-    return choose_row_rung(job, row_shape_of(job), engine);
+    const uw_rung *rung = choose_row_rung(job, row_shape_of(job), engine);
+    return rung == engine.split && uw_applies(&uw_layernorm_resident, job) ? &uw_layernorm_resident : rung;
 }
 
 const uw_op_definition uw_layernorm_op = {
