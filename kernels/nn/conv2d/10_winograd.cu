@@ -1,7 +1,6 @@
 // In f32 the implicit GEMM keeps the CUDA cores nearly full, so only fewer products can help. Four
-// neighbouring outputs of a 3x3 filter take 36. Winograd's transforms, which only add and halve, bring that
-// to
-// 16. They are linear, so the sum over channels comes between them, as 16 matrix products.
+// neighbouring outputs of a 3x3 filter take 36. Winograd's transforms, which only add and halve, leave
+// just 16. They are linear, so the sum over channels comes between them, as 16 matrix products.
 //
 // A block takes FILTERS filters and COLUMNS tiles. In each step a thread transforms one channel of one tile
 // on its way to shared memory. The weights are transformed once, ahead, into the order that they are read in.
