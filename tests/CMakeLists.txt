@@ -10,6 +10,12 @@ foreach(source IN LISTS host_tests)
 endforeach()
 target_sources(test_views PRIVATE ${PROJECT_SOURCE_DIR}/core/view.c ${PROJECT_SOURCE_DIR}/core/overlap.c)
 
+# --wrap reaches only what is linked statically.
+add_executable(typed_functions host/typed_functions.c)
+target_link_libraries(typed_functions PRIVATE upwarp_static upwarp_flags ${CMOCKA_LIBRARY})
+target_link_options(typed_functions PRIVATE LINKER:--wrap=uw_call)
+add_test(NAME typed_functions COMMAND typed_functions)
+
 # The CLI's file readers, under the address and undefined-behaviour sanitizers.
 set(readers cli/npy.c cli/mtx.c cli/mtx_inputs.c cli/files.c core/tensor.c)
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/)
