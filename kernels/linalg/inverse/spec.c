@@ -18,6 +18,7 @@ static const case_line cases[] = {
     {"2x0"},
     {"5", .flavour = "zero_pivot"},
     {"2x1..34"},
+    {"1x35..50"},
     {"1x63..66"},
     {"?40x?9"},
     {"2x1x2x3x4", .views = "transposed"},

@@ -91,6 +91,7 @@ static const case_line cases[] = {
     {"3x40", "k=5", .dtypes = F32, .every_view = true},
     {"5x255..256", "k=32 largest=*", .dtypes = F32 | F16},
     {"2x1101", "k=9 largest=*", .flavour = "bits", .dtypes = EVERY_WIDTH},
+    {"2x2041..2056", "k=5 largest=*", .flavour = "few", .dtypes = BF16},
     {"4097", "k=100 largest=0", .flavour = "special", .dtypes = F32},
     {"2x3584", "k=100", .flavour = "few", .dtypes = EVERY_WIDTH},
     {"8200", "k=20 largest=*", .flavour = "sorted", .dtypes = F32},

@@ -45,10 +45,11 @@ def test_residuals_are_within_ten_times_lapacks(rung: str, n: int, condition: fl
 def test_info_is_lapacks(rung: str) -> None:
     a = conditioned(20, 10)
     a[0, :, 17], a[2, :, 0], a[2, :, 5] = 0, 0, 0
-    x, info = upwarp.inverse_ex(a.cuda(), rung=rung)
-    assert info.cpu().tolist() == torch.linalg.inv_ex(a).info.tolist() == [18, 0, 1, 0]
-    assert exact(x)[::2].isnan().all()
-    torch.testing.assert_close(exact(x)[1::2].float(), a[1::2].inverse(), rtol=0, atol=1e-4)
+    for pair, expected in zip(a.split(2), ([18, 0], [1, 0]), strict=True):  # two fill the simulator's SMs
+        x, info = upwarp.inverse_ex(pair.cuda(), rung=rung)
+        assert info.cpu().tolist() == torch.linalg.inv_ex(pair).info.tolist() == expected
+        assert exact(x)[0].isnan().all()
+        torch.testing.assert_close(exact(x)[1].float(), pair[1].inverse(), rtol=0, atol=1e-4)
 
 
 def test_refusals() -> None:
