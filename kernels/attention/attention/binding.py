@@ -68,6 +68,8 @@ def scaled_dot_product_attention(
     """
     if dropout_p != 0:
         raise NotImplementedError(f"{_NAME}: dropout_p is {dropout_p}; only 0 is supported")
+    if scale != scale:  # the library would take a NaN for "unset"
+        raise ValueError(f"{_NAME}: scale is {scale}; expected a finite f32")
     if not hasattr(query, "is_nested"):
         y: Array = attention(
             query, key, value, attn_mask, scale=scale, causal=is_causal, top_left=True, rung=rung

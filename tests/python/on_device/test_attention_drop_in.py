@@ -113,6 +113,8 @@ def test_what_is_not_supported_raises():
     learnt = random(3, 3).requires_grad_()
     with pytest.raises(NotImplementedError, match=r"dropout_p is 0\.1; only 0"):
         drop_in(x, x, x, dropout_p=0.1)
+    with pytest.raises(ValueError, match="scale is nan; expected a finite"):
+        drop_in(x, x, x, scale=float("nan"))
     with pytest.raises(NotImplementedError, match="no backward for attention's mask"):
         drop_in(x, x, x, learnt)
     with torch.no_grad():
