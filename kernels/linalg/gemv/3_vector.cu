@@ -47,12 +47,11 @@ DEVICE void multiply(row_sums<sum_of<W>> &sums, const slab<W, V> &s) {
 
 struct sharing {
     int team_bits, parts;
-    int64_t blocks;     // of each part
-    int64_t rows_ahead; // from a block's to those of one that starts half a wave later
+    int64_t blocks; // of each part
 };
 
 template <typename W, typename V, int WIDTH>
-__global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, BLOCKS_PER_SM))
+__global__ void __launch_bounds__(THREADS, 2)
     gemv_vector(product<W, V> p, sharing s, row_sums<sum_of<W>> *partials, unsigned *counters) {
     int team = 1 << s.team_bits, member = threadIdx.x & (team - 1), gap = team * WIDTH;
     unsigned block = s.parts > 1 ? blockIdx.x / s.parts : blockIdx.x, part = blockIdx.x - block * s.parts;
@@ -60,16 +59,13 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, BLOCKS_PER_S
     int64_t k = (int64_t)part * DEPTH<WIDTH> * gap + member * WIDTH;
     const W *rows[ROWS]; // spare ones repeat the last
 #pragma unroll
-    for (int r = 0; r < ROWS; r++) rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
-    auto prefetch_from = [&](int64_t distance) {
+    for (int r = 0; r < ROWS; r++) {
+        rows[r] = p.a + min(first_row + r, p.rows - 1) * p.pitch;
 #pragma unroll
-        for (int i = 0; i < ROWS * DEPTH<WIDTH>; i++)
-            if (k + i / ROWS * gap < p.length) prefetch(rows[i % ROWS] + distance + k + i / ROWS * gap);
-    };
-    prefetch_from(0);
+        for (int d = 0; d < DEPTH<WIDTH>; d++)
+            if (k + d * gap < p.length) prefetch(rows[r] + k + d * gap);
+    }
     wait_for_earlier_kernels();
-    // The first wave finds its weights in L2, which would leave the memory idle.
-    if (first_row + s.rows_ahead + ROWS <= p.rows) prefetch_from(s.rows_ahead * p.pitch);
 
     row_sums<sum_of<W>> sums = {};
 #pragma unroll 1
@@ -108,8 +104,7 @@ static sharing sharing_of(const uw_job *job) {
     int64_t threads = ceil_div(shape[1], per_thread);
     int team = power_of_two_for(threads, THREADS);
     int64_t blocks = ceil_div(ceil_div(shape[0], ROWS) * team, THREADS);
-    return {__builtin_ctz(team), parts_for(job, blocks, threads / THREADS), blocks,
-            job->gpu.sms * BLOCKS_PER_SM / 2 * (THREADS / team) * ROWS};
+    return {__builtin_ctz(team), parts_for(job, blocks, threads / THREADS), blocks};
 }
 
 static size_t scratch_bytes(const uw_job *job) {

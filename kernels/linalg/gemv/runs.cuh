@@ -25,10 +25,8 @@ template <typename W> DEVICE sum_of<W> element_of(chunk run, int i) {
     }
 }
 
-constexpr int BLOCKS_PER_SM = 4;
-
 // With few outputs, several blocks each take a part of K.
 static inline int parts_for(const uw_job *job, int64_t blocks, int64_t steps) {
-    constexpr int FEWEST_STEPS = 2;
+    constexpr int BLOCKS_PER_SM = 4, FEWEST_STEPS = 2;
     return max(min(job->gpu.sms * BLOCKS_PER_SM / blocks, steps / FEWEST_STEPS), (int64_t)1);
 }
