@@ -3,7 +3,7 @@
 
 #include "device/attention/consumer.cuh"
 #include "device/attention/mask_fragments.cuh"
-#include "device/ptx/wgmma_registers.cuh"
+#include "device/attention/weights.cuh"
 
 template <int HALF> struct half_tile {
     float scores[HALF / 8][4];
@@ -63,8 +63,8 @@ DEVICE void consume_in_halves(consumer<Tiling> &c, const float &scale, ShownAt s
                 if (has_values) finish(note_of(c, 1), finished, outputs);
             }
         }
-        bet_on_peaks<T, true>(front.weights, rows, front.scores, outputs, scale,
-                              [&] { finish_products(back, outputs); });
+        bet_on_peaks<T>(front.weights, rows, front.scores, outputs, scale, step.flags & FIRST,
+                        [&] { finish_products(back, outputs); });
         release(keys);
         if (has_values) release(values);
 
@@ -80,8 +80,8 @@ DEVICE void consume_in_halves(consumer<Tiling> &c, const float &scale, ShownAt s
 
         start_products<T>(c, front, outputs, next_keys, memory_of(values), !(step.flags & FIRST));
         if (step.flags & MASKED) hide_others(back.scores, shown, HALF / 8);
-        bet_on_peaks<T, true>(back.weights, rows, back.scores, outputs, scale,
-                              [&] { finish_products(front, outputs); });
+        bet_on_peaks<T>(back.weights, rows, back.scores, outputs, scale, false,
+                        [&] { finish_products(front, outputs); });
         step = next;
     } while (!(step.flags & STOP));
     start_outputs<T, 2>(outputs, back.weights, memory_of(values) + HALF_BYTES, true);

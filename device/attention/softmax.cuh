@@ -15,7 +15,7 @@ DEVICE int fragment_column(int tile, int element) { return tile * 8 + threadIdx.
 // exp(score - peak). Starting at a finite peak keeps a row with no visible key from computing inf - inf.
 struct running_softmax {
     float peak[2] = {-FLT_MAX, -FLT_MAX}, sum[2] = {0, 0};
-    float heavy[2] = {0, 0}, rounding[2] = {0, 0}; // see bet_on_peaks
+    float heavy[2] = {0, 0}; // see raise_bars
 };
 
 struct row_factors {
@@ -98,8 +98,8 @@ template <bool FOLDED> DEVICE softmax_result finish_softmax(const running_softma
     softmax_result result;
 #pragma unroll
     for (int row = 0; row < 2; row++) {
-        float sum = row_total(rows.sum[row]), rounded = row_total(rows.sum[row] + rows.rounding[row]);
-        result.normaliser.at[row] = sum == 0 ? 0 : fast_reciprocal(rounded);
+        float sum = row_total(rows.sum[row]);
+        result.normaliser.at[row] = sum == 0 ? 0 : fast_reciprocal(sum);
         result.lse[row] = rows.peak[row] * (FOLDED ? 1 / LOG2_E : 1) + __logf(sum);
     }
     return result;

@@ -14,7 +14,7 @@ typedef enum {
 /** How scores are scaled, and which keys a query sees: those that every rule here allows. All zeros is plain
  * attention. Query i of m stands at position i + n - m among its n keys, so the last meets the last. */
 typedef struct {
-    bool has_scale; /**< otherwise the scale is 1 / sqrt(size) */
+    bool has_scale; /**< otherwise, or if `scale` is NaN, it is 1 / sqrt(size) */
     double scale;
     bool causal;    /**< no key after the query's position */
     bool top_left;  /**< query i stands at position i, as with PyTorch's `is_causal` */

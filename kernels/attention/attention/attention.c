@@ -32,12 +32,11 @@ static bool suits_splitting(const uw_job *job) {
 
 /* Overlapping pays in the plain steps of a job, and a short one has few. A causal one is half as long. */
 static bool suits_overlapping(const uw_job *job) {
-    enum { FEW_KEYS = 512, NARROW = 64 };
+    enum { FEW_KEYS = 512 };
     const int64_t *k = job->tensors[K].shape;
     double window = job->options[WINDOW];
     int few = job->options[CAUSAL] != 0 ? 2 * FEW_KEYS : FEW_KEYS;
-    bool is_short = k[ROW_AXIS] <= few || (window != 0 && window <= few);
-    return k[SIZE_AXIS] <= NARROW || !is_short;
+    return k[ROW_AXIS] > few && (window == 0 || window > few);
 }
 
 static const uw_rung *choose(const uw_job *job) {

@@ -30,38 +30,42 @@ static inline attention_sizes sizes_of(const problem *p) {
         s[0], s[1], s[2], s[3], s[p->rank > 4 ? 4 : 2], s[p->rank > 5 ? 5 : 1], s[p->rank > 6 ? 6 : 3]};
 }
 
-static inline bool says(const problem *p, const char *word) { return p->flavour && strstr(p->flavour, word); }
-
-static inline bool has_built_mask(const problem *p) { return says(p, "stripes") || says(p, "documents"); }
+static inline bool has_built_mask(const problem *p) {
+    return flavour_includes(p, "stripes") || flavour_includes(p, "documents");
+}
 
 static inline void describe_attention(problem *p, int q) {
     attention_sizes n = sizes_of(p);
     uw_tensor *inputs = &p->tensors[q];
     recipe *recipes = &p->recipes[q];
-    if (says(p, "packed")) {
+    if (flavour_includes(p, "packed")) {
         require(p, n.batch * n.queries > 1 && n.batch * n.keys > 1, "the first and last rows are unused");
-        inputs[INPUT_OFFSETS] =
-            says(p, "apart") ? uw_matrix(NULL, UW_I32, 2, n.batch + 1) : uw_vector(NULL, UW_I32, n.batch + 1);
+        inputs[INPUT_OFFSETS] = flavour_includes(p, "apart") ? uw_matrix(NULL, UW_I32, 2, n.batch + 1)
+                                                             : uw_vector(NULL, UW_I32, n.batch + 1);
         recipes[INPUT_OFFSETS].kind = GIVEN;
-        p->has_bad_data = says(p, "bad");
+        p->has_bad_data = flavour_includes(p, "bad");
         n.queries *= n.batch, n.keys *= n.batch, n.batch = 1;
     }
     inputs[INPUT_Q] = uw_dense(NULL, p->dtype, 4, (int64_t[]){n.batch, n.heads, n.queries, n.size});
     inputs[INPUT_K] = uw_dense(NULL, p->dtype, 4, (int64_t[]){n.batch, n.kv_heads, n.keys, n.size});
     inputs[INPUT_V] = uw_dense(NULL, p->dtype, 4, (int64_t[]){n.batch, n.kv_heads, n.keys, n.value_size});
-    recipes[INPUT_Q].spread = says(p, "sharp") ? 128 : 4; /* so that the weights are far from even */
-    if (says(p, "low") || says(p, "high")) {
-        recipes[INPUT_Q].centre = says(p, "low") ? -200 : 200;
+    recipes[INPUT_Q].spread =
+        flavour_includes(p, "sharp") ? 128 : 4; /* so that the weights are far from even */
+    if (flavour_includes(p, "low") || flavour_includes(p, "high")) {
+        recipes[INPUT_Q].centre = flavour_includes(p, "low") ? -200 : 200;
         recipes[INPUT_K].centre = 200;
     }
 
-    uw_dtype mask = says(p, "wide") ? UW_F32 : says(p, "additive") ? p->dtype : UW_BOOL;
-    if (mask != UW_BOOL || says(p, "bool"))
+    uw_dtype mask = flavour_includes(p, "wide")       ? UW_F32
+                    : flavour_includes(p, "additive") ? p->dtype
+                                                      : UW_BOOL;
+    if (mask != UW_BOOL || flavour_includes(p, "bool"))
         inputs[INPUT_MASK] = uw_dense(NULL, mask, 4, (int64_t[]){n.batch, 1, n.queries, n.keys});
-    if (says(p, "padding")) inputs[INPUT_MASK] = uw_dense(NULL, mask, 4, (int64_t[]){n.batch, 1, 1, n.keys});
+    if (flavour_includes(p, "padding"))
+        inputs[INPUT_MASK] = uw_dense(NULL, mask, 4, (int64_t[]){n.batch, 1, 1, n.keys});
     if (has_built_mask(p)) recipes[INPUT_MASK].kind = GIVEN;
     int64_t side = (int64_t)p->options[BLOCK_SIZE];
-    if (says(p, "blocks"))
+    if (flavour_includes(p, "blocks"))
         inputs[INPUT_BLOCK_MASK] =
             uw_dense(NULL, UW_BOOL, 3,
                      (int64_t[]){n.heads, (n.queries + side - 1) / side, (n.keys + side - 1) / side});
@@ -91,7 +95,7 @@ static inline void build_mask(const problem *p, const uw_tensor *mask, char *arr
     size_t size = uw_dtype_size(mask->dtype);
     for (int64_t i = 0, index[4]; i < uw_count(mask); i++) {
         index_of(mask, i, index);
-        bool hidden = says(p, "stripes") ? stripes_hide(index, i) : documents_hide(index);
+        bool hidden = flavour_includes(p, "stripes") ? stripes_hide(index, i) : documents_hide(index);
         element e = nearest_element(mask->dtype == UW_BOOL ? !hidden : hidden ? -INFINITY : 0.0, mask->dtype);
         memcpy(array + i * size, &e, size);
     }
@@ -110,7 +114,7 @@ static inline void build_attention(const problem *p, int q, void *const *arrays)
 static inline void plant_attention(problem *p, int q) {
     int64_t keys = p->tensors[q + INPUT_K].shape[ROW_AXIS];
     uw_dtype mask = p->tensors[q + INPUT_MASK].dtype;
-    if (says(p, "padding")) {
+    if (flavour_includes(p, "padding")) {
         plant_values(p, q + INPUT_MASK, 0, 1, 0);
         plant_values(p, q + INPUT_K, 0, 1, NAN);
     } else if (mask != UW_NO_DTYPE && !has_built_mask(p)) {
@@ -119,7 +123,7 @@ static inline void plant_attention(problem *p, int q) {
         plant_values(p, q + INPUT_MASK, keys, keys * 3 / 4, hidden);
         if (mask == UW_F32 || mask == UW_BF16) plant_values(p, q + INPUT_MASK, 2 * keys, keys, -FLT_MAX);
     }
-    for (int t = q; says(p, "packed") && t <= q + INPUT_V; t++) {
+    for (int t = q; flavour_includes(p, "packed") && t <= q + INPUT_V; t++) {
         plant_values(p, t, 0, 1, NAN);
         if (!p->has_bad_data) plant_values(p, t, uw_count(&p->tensors[t]) - 1, 1, NAN);
     }
@@ -136,7 +140,7 @@ static inline attention_row attention_row_at(const problem *p, int64_t batch, in
     attention_sizes n = sizes_of(p);
     attention_row row = {batch, head, head / (n.heads / n.kv_heads), query};
     int64_t query_zero = 0;
-    if (says(p, "packed")) {
+    if (flavour_includes(p, "packed")) {
         int64_t sequence = query / n.queries;
         while (sequence < n.batch && packed_start(p, false, sequence + 1) <= query) sequence++;
         query_zero = packed_start(p, false, sequence);

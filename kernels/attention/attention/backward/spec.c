@@ -13,13 +13,13 @@ static void describe(problem *p) {
     p->tensors[LSE] = uw_dense(NULL, UW_F32, 3, o.shape);
     p->recipes[O].spread = 0.25F;
     p->recipes[LSE].centre = 1 + logf(1 + (float)sizes_of(p).keys);
-    if (p->tier == SMALL && !says(p, "random")) p->recipes[O].kind = p->recipes[LSE].kind = GIVEN;
+    if (p->tier == SMALL && !flavour_includes(p, "random")) p->recipes[O].kind = p->recipes[LSE].kind = GIVEN;
 }
 
 /* Only unused rows may hold NaN. */
 static void plant(problem *p) {
-    if (!says(p, "padding")) plant_attention(p, Q);
-    if (says(p, "packed")) plant_values(p, DO, 0, 1, NAN);
+    if (!flavour_includes(p, "padding")) plant_attention(p, Q);
+    if (flavour_includes(p, "packed")) plant_values(p, DO, 0, 1, NAN);
 }
 
 static void read_row(double *values, const problem *p, int tensor, const attention_row *row) {
