@@ -64,7 +64,7 @@ DEVICE void store_partial(float *partial, int64_t length, slice_place at, const 
     __syncthreads();
 #pragma unroll 1
     for (int column = threadIdx.x; column < length; column += blockDim.x) {
-        float sum = 0;
+        double sum = 0; // hundreds of like terms would all round the same way in f32
 #pragma unroll 2
         for (int group = 0; group < groups; group++) sum += of_groups[group * (int)length + column];
         partial[column] = sum;
