@@ -52,6 +52,16 @@ static void compute(session *s, const uw_op *op, uw_tensor *host, const double *
     }
 }
 
+/* The solvers report a singular matrix in this output, which is read for a user who did not ask for it. */
+static bool is_info(const uw_op *op, int t) { return strcmp(op->tensors[t].name, "info") == 0; }
+
+static void refuse_if_singular(const uw_tensor *info) {
+    for (int64_t i = 0; i < uw_count(info); i++)
+        if (((const int32_t *)info->data)[i])
+            refuse("matrix %lld of a is singular; a second -o saves info, and NaN for such matrices",
+                   (long long)i);
+}
+
 static int run(int argc, char **argv) {
     repeated outputs = {0};
     const char *dtype_name = NULL;
@@ -79,12 +89,14 @@ static int run(int argc, char **argv) {
     for (int t = 0; t < op->output_count; t++) {
         if (t < outputs.count && tensors[t].dtype == UW_NO_DTYPE)
             refuse("these inputs give no %s, for -o %s", op->tensors[t].name, outputs.items[t]);
-        if (t >= outputs.count && op->tensors[t].optional) tensors[t] = (uw_tensor){0};
+        if (t >= outputs.count && op->tensors[t].optional && !is_info(op, t)) tensors[t] = (uw_tensor){0};
         tensors[t] = uw_dense(NULL, tensors[t].dtype, tensors[t].rank, tensors[t].shape); /* as files are */
     }
     compute(&s, op, tensors, call.options);
     close_session(&s);
 
+    for (int t = outputs.count; t < op->output_count; t++)
+        if (is_info(op, t)) refuse_if_singular(&tensors[t]);
     for (int t = 0; t < op->output_count; t++) {
         int counter = op->tensors[t].counted_by;
         if (counter) tensors[t].shape[0] = *(const int64_t *)tensors[counter].data;

@@ -75,8 +75,8 @@ UW_API uw_status uw_inverse(uw_context *ctx, uw_tensor x, uw_tensor info, uw_ten
  * f32, f16 or bf16 with `x` alike, or FP8 with `x` in f16 or bf16; `y` and `c` have the dtype of `x`.
  * `scales` (f32; one, or M x 1) and `c` may be absent, and `c` may be `y`. It is not read when beta is 0.
  *
- * If `a` and `x` are i8, the sum is exact modulo 2^32. `y` and `c` are then f32 if there are `scales`.
- * Otherwise `y` is that i32 sum, alpha must be 1, and `c` absent. */
+ * If `a` and `x` are i8, the sum is exact. With `scales`, `y` and `c` are then f32 and K is at most 131071.
+ * Otherwise `y` is the sum as an i32, modulo 2^32, alpha must be 1, and `c` absent. */
 UW_API uw_status uw_gemv(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor x, uw_tensor scales,
                          uw_tensor c, double alpha, double beta);
 

@@ -222,3 +222,21 @@ def test_a_damaged_header_is_read_or_refused_but_never_crashes(cli, tmp_path):
         command = [cli.build / "upwarp", "apply", "softmax", "x.npy", "-o", "y.npy"]
         statuses.add(subprocess.run(command, cwd=tmp_path, capture_output=True).returncode)
     assert statuses == {0, 2}
+
+
+def test_a_singular_matrix_is_refused_unless_info_is_saved(apply, tmp_path):
+    a = np.stack([np.eye(3), np.ones((3, 3))]).astype(np.float32)
+    assert apply("inverse", a, status=2) == b"old"
+    assert "matrix 1 of a is singular" in apply.stderr
+    x = apply("inverse", a, options=f"-o {tmp_path / 'info.npy'}")
+    assert np.load(tmp_path / "info.npy").tolist() == [0, 2]
+    assert (x[0] == a[0]).all() and np.isnan(x[1]).all()
+
+
+def test_a_scaled_i8_sum_is_exact_up_to_its_limit_and_refused_past_it(apply):
+    def inputs(length):
+        return np.full((1, length), -128, np.int8), np.full(length, -128, np.int8), np.ones((1, 1), "f")
+
+    assert apply("gemv", *inputs(131071)).tolist() == [131071 * 128 * 128]
+    apply("gemv", *inputs(131072), status=2)
+    assert "at most 131071 terms" in apply.stderr

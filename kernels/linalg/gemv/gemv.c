@@ -8,6 +8,8 @@ extern const uw_op_definition uw_gemv_op;
 static const uw_rung *const rungs[] = {&uw_gemv_thread_per_row, &uw_gemv_warp_per_row, &uw_gemv_vector,
                                        &uw_gemv_columns};
 
+enum { LONGEST_EXACT_I8 = INT32_MAX / (INT8_MIN * INT8_MIN) };
+
 static uw_status check_scales(const uw_tensor *tensors, int64_t rows) {
     uw_tensor scales = tensors[SCALES], column = uw_matrix(NULL, UW_F32, rows, 1);
     if (!scales.dtype || (scales.dtype == UW_F32 && uw_broadcast(&scales, &column))) return UW_OK;
@@ -28,6 +30,9 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     if (dtype == UW_I8) dtype = tensors[SCALES].dtype ? UW_F32 : UW_I32;
     if (dtype == UW_I32 && (tensors[C].dtype || options[ALPHA] != 1))
         return uw_invalid("scales is absent; expected some for an i8 product with c or alpha");
+    if (a.dtype == UW_I8 && dtype == UW_F32 && a.shape[1] > LONGEST_EXACT_I8)
+        return uw_invalid("a has shape %s; expected at most %d terms in a scaled i8 sum, which has 32 bits",
+                          uw_shape_words(&tensors[A]).text, LONGEST_EXACT_I8);
     tensors[Y] = uw_vector(NULL, dtype, a.shape[0]);
     return uw_check_form(op, tensors, C, tensors[Y]);
 }

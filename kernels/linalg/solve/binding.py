@@ -5,7 +5,7 @@ def solve(A: Array, B: Array, *, rung: str | None = None) -> Array:
     """The X for which `A @ X` is `B`, in float32. `A` is `[..., n, n]`; `B` is `[..., n, k]` or `[..., n]`.
 
     Like `torch.linalg.solve`, but batches do not broadcast, and it does not wait for the GPU: a singular
-    matrix gives NaN and no error. Pivots must lie between about 1e-38 and 1e37 in size.
+    matrix gives NaN and no error.
     """
     x: Array = call_for((True, False), "solve", A, B, rung)[0]
     return x
