@@ -81,13 +81,19 @@ def has_unknown_indices(case: Case) -> bool:
     return any(about["values"] is None and about["dtype"][0] in "iu" for about in given)
 
 
+def draw_inputs(case: Case) -> Inputs:
+    return {name: torch_peers.make_input(about) for name, about in case["inputs"].items()}
+
+
 def time_case(op: str, case: Case) -> dict[str, float]:
     """`python_us` is ours in a loop, `eager_us` PyTorch's, and `graph_us` PyTorch's in a graph."""
     peers, name = torch_peers.peers_for(op, case), f"{op} {case['name']}"
     if not peers:
         return {}
     count = min(torch_peers.set_count(case), MOST_SETS)
-    sets = [{t: torch_peers.make_input(about) for t, about in case["inputs"].items()} for _ in range(count)]
+    sets = unless_refused(lambda: [draw_inputs(case) for _ in range(count)], f"no inputs for {name}")
+    if not sets:
+        return {}
     times: dict[str, float] = {}
 
     def keep_least(column: str, measure: Callable[[], float], who: str) -> bool:

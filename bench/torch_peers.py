@@ -41,6 +41,8 @@ DTYPES = {
     "u32": torch.int32,  # the same work, in a dtype that PyTorch's ops take
     "u64": torch.int64,
     "bool": torch.bool,
+    "c64": torch.complex64,
+    "c128": torch.complex128,
 }
 CACHES_OF_DATA = 3
 MOST_SETS = 512
