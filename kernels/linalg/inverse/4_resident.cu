@@ -88,7 +88,7 @@ DEVICE void lead(patch &mine, uint64_t *board, const sheet &s, int first) {
     }
 }
 
-__global__ void __launch_bounds__(MOST_THREADS, 1) invert_resident(sheets all, uint64_t *boards) {
+DEVICE void invert_strip(const sheets &all, uint64_t *boards) {
     uint32_t strip = blockIdx.x, matrix = divide(strip, all.matrices);
     sheet s = sheet_of(all, matrix);
     uint64_t *board = word_of(boards + threadIdx.x, matrix * s.size, 0);
@@ -101,6 +101,10 @@ __global__ void __launch_bounds__(MOST_THREADS, 1) invert_resident(sheets all, u
     lead(mine, board, s, strip * WIDTH);
     follow(mine, board, (strip + 1) * WIDTH, s.size);
     store_patch(mine, strip_of(s, strip), 0);
+}
+
+__global__ void __launch_bounds__(MOST_THREADS, 1) invert_resident(sheets all, uint64_t *boards) {
+    SINCE_SM80(invert_strip(all, boards));
 }
 
 static int64_t words_on_boards(const uw_job *job) {

@@ -45,6 +45,8 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<WIDTH>)
     int64_t plane = s.rows * s.columns;
     const float *x = s.x + offset_of(s, p);
     auto at = [&](int i, int j) { return x + nearest(deep, i) * plane + nearest(down, j) * s.columns; };
+    // With a single row, one distance serves both ways, which spares registers.
+    int64_t up = (ROWS > 1 ? down.first < 0 : is_inner(down, 0)) ? s.columns : 0;
     star weights = weights_of(s);
 
     floats<float> own[PLANES + 2][ROWS], results[PLANES][ROWS];
@@ -56,8 +58,9 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM<WIDTH>)
     for (int n = 0; n < PLANES * ROWS; n++) {
         int i = n / ROWS, j = n % ROWS;
         const float *back = own[i][j].at, *here = own[i + 1][j].at, *front = own[i + 2][j].at;
-        floats<float> above = j > 0 ? own[i + 1][j - 1] : load<WIDTH>(at(i, -1));
-        floats<float> below = j < ROWS - 1 ? own[i + 1][j + 1] : load<WIDTH>(at(i, ROWS));
+        floats<float> above = j > 0 ? own[i + 1][j - 1] : load<WIDTH>(at(i, 0) - up);
+        floats<float> below =
+            j < ROWS - 1 ? own[i + 1][j + 1] : load<WIDTH>(ROWS > 1 ? at(i, ROWS) : at(i, 0) + up);
         float before = at(i, j)[across.first], after = at(i, j)[nearest(across, WIDTH)];
 #pragma unroll
         for (int k = 0; k < WIDTH; k++) {
