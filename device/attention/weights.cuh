@@ -70,24 +70,22 @@ DEVICE void bet_on_peaks(four_fragments (&weights)[TILES / 2], running_softmax &
                          const float (&scores)[TILES][4], float (&outputs)[OUTPUT_TILES][4], float scale,
                          bool first, Finish finish_products) {
     float sums[2];
-    row_factors by = {1, 1};
-    bool has_lost = false, peaks_move = false;
     round_weights<T, true>(weights, sums, scores, rows, scale);
-    if (__any_sync(ALL_LANES, sums[0] > rows.heavy[0] || sums[1] > rows.heavy[1])) {
-        has_lost = __any_sync(ALL_LANES, sums[0] > HEAVIEST || sums[1] > HEAVIEST);
-        peaks_move = !first;
-        if (!has_lost && !first) by = adopt_rounding<T>(rows, sums, weights);
-        if (!has_lost) raise_bars<TILES>(rows, sums);
-    }
+    bool is_heavy = __any_sync(ALL_LANES, sums[0] > rows.heavy[0] || sums[1] > rows.heavy[1]);
     finish_products();
-    if (peaks_move) {
-        if (has_lost) {
-            by = raise_peaks<true>(rows, scores, scale);
-            rows.heavy[0] *= by.at[0], rows.heavy[1] *= by.at[1];
-            round_weights<T, true>(weights, sums, scores, rows, scale);
-            raise_bars<TILES>(rows, sums);
+    if (is_heavy) {
+        if (!first) {
+            row_factors by;
+            if (__any_sync(ALL_LANES, sums[0] > HEAVIEST || sums[1] > HEAVIEST)) {
+                by = raise_peaks<true>(rows, scores, scale);
+                rows.heavy[0] *= by.at[0], rows.heavy[1] *= by.at[1];
+                round_weights<T, true>(weights, sums, scores, rows, scale);
+            } else {
+                by = adopt_rounding<T>(rows, sums, weights);
+            }
+            scale_rows(outputs, by);
         }
-        scale_rows(outputs, by);
+        raise_bars<TILES>(rows, sums);
     }
     rows.sum[0] += sums[0], rows.sum[1] += sums[1];
 }

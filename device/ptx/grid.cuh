@@ -34,6 +34,14 @@ static constexpr int blocks_that_fit([[maybe_unused]] int threads, int wanted) {
 #endif
 }
 
+// The same for a kernel with no register to spare, where the code for older GPUs takes one more.
+static constexpr int blocks_that_barely_fit(int threads, int wanted) {
+#if __CUDA_ARCH__ < 900
+    wanted--;
+#endif
+    return blocks_that_fit(threads, wanted);
+}
+
 // `launch` lets a kernel's blocks start while the kernel before is finishing, which hides the launch latency.
 // This waits until that kernel's writes are visible. Before sm_90 there is nothing to wait for.
 DEVICE void wait_for_earlier_writes() {

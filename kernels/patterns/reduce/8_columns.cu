@@ -10,7 +10,8 @@ constexpr int THREADS = 256, AT_ONCE = 8, BLOCKS_PER_SM = 4;
 constexpr int WANTED_PER_SM = 2 * BLOCKS_PER_SM, NARROWEST_BYTES = 256;
 
 template <formula F, typename T, int WIDTH>
-__global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, F == ARGMAX || WIDTH > 4 ? 2 : 4))
+__global__ void __launch_bounds__(THREADS, F == ARGMAX || WIDTH > 4 ? blocks_that_fit(THREADS, 2)
+                                                                    : blocks_that_barely_fit(THREADS, 4))
     reduce_columns(const __grid_constant__ reduction<T> r, strands all, strand_strides strides,
                    unsigned *counters) {
     unsigned strip = blockIdx.x / r.parts, part = blockIdx.x % r.parts;

@@ -7,15 +7,10 @@ struct shared_tiles {
     tile left, right, weights;
 };
 
-#if __CUDA_ARCH__ >= 900
-constexpr int QUERY_BLOCKS = 4;
-#else
-constexpr int QUERY_BLOCKS = 3; // older GPUs take more registers for the same code
-#endif
-
 template <typename T, side OWN, int SLICES>
-static __global__ void
-__launch_bounds__(THREADS, SLICES == 1 ? blocks_that_fit(THREADS, OWN == KEYS ? 3 : QUERY_BLOCKS) : 2)
+static __global__ void __launch_bounds__(THREADS, SLICES > 1    ? 2
+                                                  : OWN == KEYS ? blocks_that_fit(THREADS, 3)
+                                                                : blocks_that_barely_fit(THREADS, 4))
     attention_backward_plain(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g,
                              int parts) {
     extern __shared__ __align__(16) shared_tiles memory[];
