@@ -88,7 +88,7 @@ DEVICE void lead(patch &mine, uint64_t *board, const sheet &s, int first) {
     }
 }
 
-DEVICE void invert_strip(const sheets &all, uint64_t *boards) {
+[[maybe_unused]] DEVICE void invert_strip(const sheets &all, uint64_t *boards) {
     uint32_t strip = blockIdx.x, matrix = divide(strip, all.matrices);
     sheet s = sheet_of(all, matrix);
     uint64_t *board = word_of(boards + threadIdx.x, matrix * s.size, 0);
