@@ -29,8 +29,8 @@ template <RING_TEMPLATE> DEVICE uint32_t memory_of(RING r) {
 }
 
 // The whole block, or the whole cluster, calls this before any other use of the ring. A consumer warp arrives
-// once at another block's `empty`, and `arriving_lanes` times at its own. At `full`, one producer arrives, and
-// so does each of the `copiers`: see copies_arrive_at.
+// once at another block's `empty`, and `arriving_lanes` times at its own. At `full`, one producer arrives,
+// and so does each of the `copiers`: see copies_arrive_at.
 template <RING_TEMPLATE> DEVICE void open_ring(RING r, int arriving_lanes = 1, int copiers = 0) {
     constexpr int CONSUMER_WARPS = BM / 16;
     if (threadIdx.x == 0) {

@@ -142,7 +142,8 @@ __global__ void __launch_bounds__(ACROSS *STRIPS, 1) stencil_fused(const sweep s
     star weights = weights_of(s);
     load_patch<CHUNKS>(arriving, x, s.columns, at.present);
 
-#pragma unroll(CHUNKS ? 3 : 1) // passing the planes on is then mostly a renaming of registers
+    constexpr int UNROLLED = CHUNKS ? 3 : 1; // passing the planes on is then mostly a renaming of registers
+#pragma unroll UNROLLED
     for (int z = first; z < min(end, depth) + LEVELS; z++) {
         patch front = arriving;
         x += plane;
