@@ -3,6 +3,7 @@
 // where chunks begin. The others usually line up with it, but need not.
 #pragma once
 
+#include "device/prefetch.cuh"
 #include "device/rows/formula.cuh"
 #include "device/rows/off_boundary.cuh"
 
@@ -95,11 +96,8 @@ template <typename F, int CHUNKS> DEVICE void prefetch_slice(const operands_of<F
 template <typename F>
 DEVICE void prefetch_stretch(const operands_of<F> &rows, int64_t row, int64_t origin, int elements) {
 #pragma unroll
-    for (int i = 0; i < ENGINE_INPUTS<F>; i++) {
-        auto *first = row_of(rows.in[i], row) + origin;
-        cut_run run = cut_into_chunks(first, elements);
-        if (run.chunks && !is_absent<F>(rows, i)) prefetch_run(first + run.head, run.chunks * sizeof(chunk));
-    }
+    for (int i = 0; i < ENGINE_INPUTS<F>; i++)
+        if (!is_absent<F>(rows, i)) prefetch_elements(row_of(rows.in[i], row) + origin, elements);
 }
 
 enum slice_access {
