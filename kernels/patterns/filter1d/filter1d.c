@@ -18,7 +18,7 @@ static bool suits_fft(const uw_job *job) {
     int64_t length = job->tensors[X].shape[2], signals = job->tensors[X].shape[0];
     int64_t taps = uw_count(&job->tensors[WEIGHTS]);
     double saved = (double)signals * ((double)length * (double)taps -
-                                      (double)(length + SEGMENT / 2 + taps) * TAPS_OF_EQUAL_COST);
+                                      ((double)(length + taps) + SEGMENT / 2.0) * TAPS_OF_EQUAL_COST);
     return job->gpu.fast_doubles && saved > (double)job->gpu.sms * PRODUCTS_PER_SM_IN_START;
 }
 
