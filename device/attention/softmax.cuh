@@ -15,7 +15,7 @@ DEVICE int fragment_column(int tile, int element) { return tile * 8 + threadIdx.
 // exp(score - peak). Starting at a finite peak keeps a row with no visible key from computing inf - inf.
 struct running_softmax {
     float peak[2] = {-FLT_MAX, -FLT_MAX}, sum[2] = {0, 0};
-    float heavy[2] = {0, 0}; // see raise_bars
+    float exact_squares[2] = {0, 0}, rounded_squares[2] = {0, 0}; // see note_rounding
 };
 
 struct row_factors {

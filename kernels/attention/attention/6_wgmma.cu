@@ -3,7 +3,6 @@
 // its softmax. Their steps run on from one job into the next.
 #include "device/attention/mask_pairs.cuh"
 #include "device/attention/summary.cuh"
-#include "device/attention/weights.cuh"
 #include "roles.cuh"
 
 template <typename T, typename Tiling, int TILES>

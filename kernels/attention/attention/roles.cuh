@@ -3,13 +3,14 @@
 
 #include "attention.h"
 #include "device/attention/mask_fragments.cuh"
+#include "device/attention/weights.cuh"
 #include "producer.cuh"
 
 template <typename T, bool FOLDED, typename Tiling, int TILES>
 DEVICE void finish_job(consumer<Tiling> &c, const call &x, job_note job, const running_softmax &rows,
                        const float (&outputs)[TILES][4]) {
     int query = job.first_query + 16 * c.warp;
-    softmax_result result = finish_softmax<FOLDED>(rows);
+    softmax_result result = FOLDED ? finish_bet(rows) : finish_softmax<false>(rows);
     send_outputs<T>(c.pipe.box, &x.o, moved(corner_of(x.a, job.s, QUERIES, job.head), query), outputs,
                     result.normaliser);
     int row = query + fragment_row(threadIdx.x % 2 * 2);

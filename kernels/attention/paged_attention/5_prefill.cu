@@ -52,7 +52,8 @@ DEVICE void do_job(const paged_batch &b, const cutting &cuts, const prefill_job 
     }
 #pragma unroll
     for (int band = 0; band < BANDS<D>; band++)
-        store_band<T>(outputs[band], softmax[band], b, cuts, job, first_row + 16 * band);
+        store_band<T>(outputs[band], finish_softmax<true>(softmax[band]), b, cuts, job,
+                      first_row + 16 * band);
 }
 
 template <typename T, int D>

@@ -117,7 +117,7 @@ DEVICE void consume(consumer<pipeline<D>> c, const paged_batch &b, const cutting
         return shown_scores{scores_left_of(seen.at[0] - key), scores_left_of(seen.at[1] - key)};
     };
     auto finish = [&](const prefill_job &job, const running_softmax &rows, const auto &outputs) {
-        store_band<T>(outputs, rows, b, cuts, job, first_row());
+        store_band<T>(outputs, finish_bet(rows), b, cuts, job, first_row());
     };
     consume_in_halves<T>(c, b.scale, shown_at, finish);
 }

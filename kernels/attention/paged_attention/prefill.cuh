@@ -76,9 +76,8 @@ DEVICE void store_row(const float (&outputs)[TILES][4], int half, float normalis
 
 // Stores a warp's 16 rows from `first_row`.
 template <typename T, int TILES>
-DEVICE void store_band(const float (&outputs)[TILES][4], const running_softmax &softmax, const paged_batch &b,
+DEVICE void store_band(const float (&outputs)[TILES][4], const softmax_result &result, const paged_batch &b,
                        const cutting &cuts, const prefill_job &job, int first_row) {
-    softmax_result result = finish_softmax<true>(softmax);
     int rows = job.tile.rows - first_row;
     auto row_at = [&](int row) { return row_in(b, job.tile, first_row + row); };
     if (job.cut >= 0)
