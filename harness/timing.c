@@ -95,8 +95,10 @@ double median_of(double *values, int count) {
 /* Dense arithmetic runs a GPU into its power limit within a tenth of a second, and the clocks then drop for a
  * while. Without a rest, whoever went first would win. */
 static void rest(const stopwatch *w) {
-    gpu_facts gpu = describe_gpu();
-    if (!w->is_brief && floor_of(&w->trial->problem, &gpu).is_arithmetic) usleep(REST_MICROSECONDS);
+    enum { HOT_FLOPS_PER_BYTE = 10 }; /* as for PyTorch's peers */
+    const problem *p = &w->trial->problem;
+    if (!w->is_brief && p->spec->cost(p).flops > HOT_FLOPS_PER_BYTE * bytes_moved(p))
+        usleep(REST_MICROSECONDS);
 }
 
 static verdict time_call(stopwatch *w, contender c, double *microseconds) {
