@@ -78,13 +78,17 @@ uw_status uw_check_same_dtype(const uw_op *op, const uw_tensor *tensors, int whi
                       op->tensors[like].name);
 }
 
+bool uw_same_shape(const uw_tensor *a, const uw_tensor *b) {
+    bool same = a->rank == b->rank;
+    for (int i = 0; same && i < a->rank; i++) same = a->shape[i] == b->shape[i];
+    return same;
+}
+
 static uw_status check_form(const char *name, const uw_tensor *given, const uw_tensor *inferred) {
     if (given->dtype != inferred->dtype)
         return uw_invalid("%s is %s; expected %s", name, uw_dtype_name(given->dtype),
                           uw_dtype_name(inferred->dtype));
-    bool same = given->rank == inferred->rank;
-    for (int i = 0; same && i < given->rank; i++) same = given->shape[i] == inferred->shape[i];
-    if (!same)
+    if (!uw_same_shape(given, inferred))
         return uw_invalid("%s has shape %s; expected %s", name, uw_shape_words(given).text,
                           uw_shape_words(inferred).text);
     return UW_OK;

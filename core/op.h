@@ -44,6 +44,8 @@ void uw_prepared_release(uw_prepared *prepared);
 /* Whether a rung can do this job on this GPU. */
 bool uw_applies(const uw_rung *rung, const uw_job *job);
 
+bool uw_same_shape(const uw_tensor *a, const uw_tensor *b);
+
 /* For `infer`: refuses an axis that `tensor` lacks, and two tensors whose dtypes differ. */
 uw_status uw_check_axis(double axis, const char *name, const uw_tensor *tensor);
 uw_status uw_check_same_dtype(const uw_op *op, const uw_tensor *tensors, int which, int like);

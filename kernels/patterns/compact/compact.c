@@ -2,7 +2,6 @@
 
 #include "core/op.h"
 
-#include <string.h>
 
 extern const uw_rung uw_compact_three_passes, uw_compact_single_pass, uw_compact_mask_first;
 
@@ -14,7 +13,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *x = &tensors[X], *mask = &tensors[MASK];
     if (mask->dtype != UW_BOOL && mask->dtype != UW_U8)
         return uw_invalid("mask is %s; expected bool or u8", uw_dtype_name(mask->dtype));
-    if (mask->rank != x->rank || memcmp(mask->shape, x->shape, x->rank * sizeof *x->shape) != 0)
+    if (!uw_same_shape(mask, x))
         return uw_invalid("mask has shape %s; expected %s, like x", uw_shape_words(mask).text,
                           uw_shape_words(x).text);
     tensors[Y] = uw_vector(NULL, x->dtype, uw_count(x));

@@ -3,7 +3,6 @@
 #include "../planes.h"
 #include "../shapes.h"
 
-#include <string.h>
 
 extern const uw_op_definition uw_conv2d_backward_op;
 
@@ -19,7 +18,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *dy = &tensors[DY], *x = &tensors[X], *weight = &tensors[WEIGHT];
     uw_tensor y;
     UW_TRY(uw_conv2d_output(x, weight, options, &y));
-    if (dy->rank != y.rank || memcmp(dy->shape, y.shape, y.rank * sizeof *y.shape) != 0)
+    if (!uw_same_shape(dy, &y))
         return uw_invalid("dy has shape %s; expected %s, like the forward pass's y", uw_shape_words(dy).text,
                           uw_shape_words(&y).text);
     tensors[DX] = uw_images_like(x, x->shape);

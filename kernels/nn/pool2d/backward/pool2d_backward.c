@@ -10,7 +10,7 @@ static const uw_rung *const rungs[] = {&uw_pool2d_backward_direct, &uw_pool2d_ba
                                        &uw_pool2d_backward_halving};
 
 static uw_status check_pooled(const char *name, const uw_tensor *given, const uw_tensor *pooled) {
-    if (given->rank == 4 && memcmp(given->shape, pooled->shape, 4 * sizeof *given->shape) == 0) return UW_OK;
+    if (uw_same_shape(given, pooled)) return UW_OK;
     return uw_invalid("%s has shape %s; expected %s, as the forward pass gives", name,
                       uw_shape_words(given).text, uw_shape_words(pooled).text);
 }
