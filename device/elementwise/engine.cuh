@@ -25,6 +25,7 @@ template <typename T, int OUTPUTS, int INPUTS, int DEPTH> struct operands {
     int64_t spans;
     divisor spans_per_row;
     int team_bits; // a team is 2^team_bits threads
+    int span_length;
 };
 
 // The outputs come first in `tensors`. Any but the first input may be absent. The first that is present gives
@@ -42,10 +43,14 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
         if (phase_of(tensor.data) != 0 || tensor.pitch % PER_CHUNK<T> != 0) all.chunked = 0;
         (t < OUTPUTS ? all.out[t] : all.in[t - OUTPUTS]) = tensor;
     }
-    int64_t threads_per_row = max(ceil_div(rows.length, DEPTH * PER_CHUNK<T>), (int64_t)1);
+    // A thread's single elements wait for each other, so it gets just one if the GPU has threads to spare.
+    constexpr int FEW_ELEMENTS = 1 << 18;
+    int per_thread = !all.chunked && rows.count * rows.length <= FEW_ELEMENTS ? 1 : DEPTH * PER_CHUNK<T>;
+    int64_t threads_per_row = max(ceil_div(rows.length, per_thread), (int64_t)1);
     // Single elements coalesce only across a team, so a short row of them gets more threads.
-    int team = power_of_two_for(all.chunked ? threads_per_row : ceil_div(rows.length, 4), WARP);
-    all.team_bits = __builtin_ctz(team);
+    int team =
+        power_of_two_for(all.chunked ? threads_per_row : ceil_div(rows.length, min(per_thread, 4)), WARP);
+    all.team_bits = __builtin_ctz(team), all.span_length = team * per_thread;
     all.spans_per_row = divisor_of(ceil_div(threads_per_row, team));
     all.spans = rows.count * all.spans_per_row.value;
     return all;
@@ -66,7 +71,7 @@ struct span {
 
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
 DEVICE span span_at(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, uint64_t number) {
-    int team = 1 << all.team_bits, most = team * DEPTH * PER_CHUNK<T>;
+    int team = 1 << all.team_bits, most = all.span_length;
     uint64_t row = 0;
     if (all.spans != (int64_t)all.spans_per_row.value) number = divide(row = number, all.spans_per_row);
     int64_t column = number * most;

@@ -31,10 +31,13 @@ typedef struct {
     const uw_rung *narrow, *registers, *cluster, *split, *columns;
 } row_rungs;
 
-/* A block walks the whole length of its columns, so a few long ones are better transposed into rows. */
+/* A block walks the whole length of its columns, so a few long ones are better transposed into rows. So are
+ * any whose output lies by rows, since one of the two must be copied. */
 static inline bool suits_columns(const uw_job *job, row_shape shape) {
     enum { LONG_COLUMN = 4096, COLUMNS_PER_SM = 4 };
     if (uw_has_layout(shape.x, UW_ROWS) || !uw_has_layout(shape.x, UW_COLUMNS)) return false;
+    const uw_tensor *output = &job->tensors[0];
+    if (output->dtype && uw_same_shape(output, shape.x) && uw_has_layout(output, UW_ROWS)) return false;
     return row_length(shape) < LONG_COLUMN || row_count(shape) >= (int64_t)job->gpu.sms * COLUMNS_PER_SM;
 }
 
