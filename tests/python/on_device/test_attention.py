@@ -130,6 +130,16 @@ def backward(grad, o, lse, *inputs, causal, mask=None, rung=None):
     return call_for([True] * 3, "attention_backward", *tensors, None, causal, False, 0, "all", 128, rung)
 
 
+@pytest.mark.parametrize("keys", [300, 600])
+def test_a_late_key_that_rules_its_row_is_rounded_only_once(keys):
+    q, k, v = draw((1, 1, 32, 64), (1, 1, keys, 64), (1, 1, keys, 64), dtype=torch.bfloat16)
+    q[..., 0], k[..., 0], k[..., -1, :] = torch.linspace(9, 10, 32), 0, 0
+    k[..., -1, 0] = 9
+    o = upwarp.attention(q.cuda(), k.cuda(), v.cuda())
+    truth = scaled_dot_product_attention(*map(exact, (q, k, v)))
+    assert (exact(o) - truth).abs().mean() <= 1.05 * (truth.bfloat16() - truth).abs().mean()
+
+
 @pytest.mark.parametrize("rung", BACKWARD_RUNGS)
 @pytest.mark.parametrize("size", [64, 128])
 def test_the_first_causal_rows_round_their_dq_and_dk_only_once(rung, size):
