@@ -34,10 +34,12 @@ static inline void arrange_channels(uw_job *job, uw_tensor *views, int count, in
     }
 }
 
-/* Short runs of a channel are mostly head and tail, so they are better taken as columns. */
+/* Short runs of a channel are mostly head and tail, so they are better taken as columns. But that takes
+ * several kernels, whose starts outlast a tiny job. */
 static inline const uw_rung *choose_by_runs(const uw_job *job, const uw_tensor *x, const uw_rung *split,
                                             const uw_rung *on_chip, const uw_rung *columns) {
-    enum { SHORT_RUN_BYTES = 256 };
-    if (x->shape[2] * (int64_t)uw_dtype_size(x->dtype) < SHORT_RUN_BYTES) return columns;
+    enum { SHORT_RUN_BYTES = 256, TINY = 1 << 14 };
+    bool is_tiny = uw_count(x) <= TINY && x->shape[1] <= job->gpu.sms && x->shape[2] > 1;
+    if (x->shape[2] * (int64_t)uw_dtype_size(x->dtype) < SHORT_RUN_BYTES && !is_tiny) return columns;
     return uw_applies(on_chip, job) ? on_chip : split;
 }
