@@ -41,14 +41,17 @@ template <typename T> DEVICE void note_rounding(running_softmax &rows, const flo
     }
 }
 
-// finish_softmax after a bet. A row's greatest weight was not exactly 1, so the noted rounding is divided
-// out.
+// finish_softmax after a bet. A row's greatest weight was not exactly 1, so its rounding is divided out. That
+// also moves what the values have in common, so it fades where no weight has a good share of the row.
 DEVICE softmax_result finish_bet(const running_softmax &rows) {
+    constexpr float GOOD_SHARE = 1.0f / 16;
     softmax_result result = finish_softmax<true>(rows);
 #pragma unroll
     for (int row = 0; row < 2; row++) {
-        float exact = row_total(rows.exact_squares[row]), rounded = row_total(rows.rounded_squares[row]);
-        if (rounded > 0) result.normaliser.at[row] *= exact * fast_reciprocal(rounded);
+        float &by = result.normaliser.at[row];
+        float exact = row_total(rows.exact_squares[row]) * by * by;
+        float gained = row_total(rows.rounded_squares[row] - rows.exact_squares[row]) * by * by;
+        by -= by * gained * fast_reciprocal(exact + GOOD_SHARE * GOOD_SHARE);
     }
     return result;
 }

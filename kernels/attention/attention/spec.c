@@ -51,7 +51,7 @@ static void solve_row(const problem *p, attention_row row, memo *memos) {
     double rounding = p->dtype == UW_BF16 ? 0x1p-8 : p->dtype == UW_F16 ? 0x1p-11 : F32_ROUNDING;
     double summing = (8 + (double)keys / 8) * F32_ROUNDING, share = total == 0 ? 0 : 1 / total;
     double underflow = p->dtype == UW_F16 ? sqrt((double)keys) * 0x1p-24 : 0;
-    double unevenness = fmin(4 * sqrt(squares) * share, 1); /* a peak may follow a rounded weight */
+    double unevenness = fmin(4 * sqrt(squares) * share, 1); /* the row may be divided by a rounding */
     for (int64_t i = 0; i < n.value_size; i++) {
         column_sums c = columns[i];
         double walk = fmin(c.magnitude, 4 * sqrt(c.squares));
