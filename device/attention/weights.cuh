@@ -20,8 +20,8 @@ DEVICE tile_weights round_weights(four_fragments (&weights)[TILES / 2], const fl
     wgmma_operands(weights);
 #pragma unroll
     for (int row = 0; row < 2; row++) {
-        int bits =
-            0; // positive floats are in the order of their bits, and one instruction compares three ints
+        // Positive floats are in the order of their bits, and one instruction compares three ints.
+        int bits = 0;
 #pragma unroll
         for (int i = 0; i < TILES; i++)
             bits = max(bits, max(__float_as_int(exact[i][2 * row]), __float_as_int(exact[i][2 * row + 1])));

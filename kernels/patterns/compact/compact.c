@@ -2,7 +2,6 @@
 
 #include "core/op.h"
 
-
 extern const uw_rung uw_compact_three_passes, uw_compact_single_pass, uw_compact_mask_first;
 
 static const uw_rung *const rungs[] = {&uw_compact_three_passes, &uw_compact_single_pass,

@@ -3,7 +3,6 @@
 #include "../planes.h"
 #include "../shapes.h"
 
-
 extern const uw_op_definition uw_conv2d_backward_op;
 
 static const uw_rung *const rungs[] = {&uw_conv2d_backward_strips,  &uw_conv2d_backward_implicit,
