@@ -63,7 +63,7 @@ DEVICE void consume_in_halves(consumer<Tiling> &c, const float &scale, ShownAt s
                 if (has_values) finish(note_of(c, 1), finished, outputs);
             }
         }
-        bet_on_peaks<T>(front.weights, rows, front.scores, outputs, scale,
+        bet_on_peaks<T>(front.weights, rows, front.scores, outputs, scale, step.flags & FIRST,
                         [&] { finish_products(back, outputs); });
         release(keys);
         if (has_values) release(values);
@@ -80,7 +80,7 @@ DEVICE void consume_in_halves(consumer<Tiling> &c, const float &scale, ShownAt s
 
         start_products<T>(c, front, outputs, next_keys, memory_of(values), !(step.flags & FIRST));
         if (step.flags & MASKED) hide_others(back.scores, shown, HALF / 8);
-        bet_on_peaks<T>(back.weights, rows, back.scores, outputs, scale,
+        bet_on_peaks<T>(back.weights, rows, back.scores, outputs, scale, false,
                         [&] { finish_products(front, outputs); });
         step = next;
     } while (!(step.flags & STOP));

@@ -30,14 +30,16 @@ DEVICE tile_weights round_weights(four_fragments (&weights)[TILES / 2], const fl
     return tile;
 }
 
-// Notes by how much the heaviest weights were rounded. Each counts by its square, as its error does.
-template <typename T> DEVICE void note_rounding(running_softmax &rows, const float (&heaviest)[2]) {
+// Notes by how much the heaviest weights were rounded. Each counts by its square, as its error does. The
+// `first` tile set the peaks, so it is rounded as the usual softmax would, and needs no correction.
+template <typename T>
+DEVICE void note_rounding(running_softmax &rows, const float (&heaviest)[2], bool first) {
     float2 pair = unpack_pair<T>(pack_pair<T>(heaviest[0], heaviest[1]));
     float rounded[2] = {pair.x, pair.y};
 #pragma unroll
     for (int row = 0; row < 2; row++) {
         rows.exact_squares[row] += heaviest[row] * heaviest[row];
-        rows.rounded_squares[row] += heaviest[row] * rounded[row];
+        rows.rounded_squares[row] += heaviest[row] * (first ? heaviest[row] : rounded[row]);
     }
 }
 
@@ -66,7 +68,7 @@ DEVICE softmax_result finish_bet(const running_softmax &rows) {
 template <typename T, int TILES, int OUTPUT_TILES, typename Finish>
 DEVICE void bet_on_peaks(four_fragments (&weights)[TILES / 2], running_softmax &rows,
                          const float (&scores)[TILES][4], float (&outputs)[OUTPUT_TILES][4], float scale,
-                         Finish finish_products) {
+                         bool first, Finish finish_products) {
     constexpr float HEAVIEST = 0x1p15f; // f16 holds it
     tile_weights tile = round_weights<T, true>(weights, scores, rows, scale);
     bool has_lost = __any_sync(ALL_LANES, fmaxf(tile.heaviest[0], tile.heaviest[1]) > HEAVIEST);
@@ -80,7 +82,7 @@ DEVICE void bet_on_peaks(four_fragments (&weights)[TILES / 2], running_softmax &
         }
         tile = round_weights<T, true>(weights, scores, rows, scale);
     }
-    note_rounding<T>(rows, tile.heaviest);
+    note_rounding<T>(rows, tile.heaviest, first);
     rows.sum[0] += tile.sum[0], rows.sum[1] += tile.sum[1];
     finish_products();
     if (has_lost) scale_rows(outputs, shrink);
@@ -96,7 +98,7 @@ DEVICE void weigh_scores(four_fragments (&weights)[TILES / 2], running_softmax &
     else if (!FOLDED)
         scale_rows(outputs, raise_peaks<FOLDED>(rows, scores, scale));
     if constexpr (FOLDED) {
-        bet_on_peaks<T>(weights, rows, scores, outputs, scale, [] {});
+        bet_on_peaks<T>(weights, rows, scores, outputs, scale, first, [] {});
     } else {
         tile_weights tile = round_weights<T, FOLDED>(weights, scores, rows, scale);
         rows.sum[0] += tile.sum[0], rows.sum[1] += tile.sum[1];
