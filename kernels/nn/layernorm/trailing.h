@@ -29,9 +29,7 @@ static inline uw_status infer_extents(const uw_op *op, uw_tensor *tensors, const
         if (given->dtype != wanted.dtype)
             return uw_invalid("%s is %s; expected %s", op->tensors[t].name, uw_dtype_name(given->dtype),
                               uw_dtype_name(wanted.dtype));
-        bool same = given->rank == wanted.rank;
-        for (int i = 0; same && i < wanted.rank; i++) same = given->shape[i] == wanted.shape[i];
-        if (!same)
+        if (!uw_same_shape(given, &wanted))
             return uw_invalid("%s has shape %s; expected %s, %s", op->tensors[t].name,
                               uw_shape_words(given).text, uw_shape_words(&wanted).text, reasons[extents[t]]);
     }

@@ -14,9 +14,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *dy = &tensors[DY], *y = &tensors[Y];
     UW_TRY(uw_check_axis(options[AXIS], "dy", dy));
     UW_TRY(uw_check_same_dtype(&uw_softmax_backward_op.about, tensors, Y, DY));
-    bool same = y->rank == dy->rank;
-    for (int i = 0; same && i < y->rank; i++) same = y->shape[i] == dy->shape[i];
-    if (!same)
+    if (!uw_same_shape(y, dy))
         return uw_invalid("y has shape %s; expected %s, like dy", uw_shape_words(y).text,
                           uw_shape_words(dy).text);
     tensors[DX] = uw_dense(NULL, dy->dtype, dy->rank, dy->shape);
