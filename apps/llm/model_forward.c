@@ -1,4 +1,4 @@
-/* Uses ops: linear paged_attention sample sort embedding gemm gemv rmsnorm rope activation add */
+/* Uses ops: fused_linear paged_attention sample sort embedding gemm gemv rmsnorm rope activation add */
 #include "apps/llm/model_forward.h"
 
 #include "apps/ranks/ranks.h"
@@ -85,7 +85,7 @@ static uw_status product(const pass *p, uw_tensor y, uw_tensor x, uw_tensor weig
 static uw_status apply(const pass *p, uw_tensor y, uw_tensor x, const uw_linear_layer *layer,
                        uw_tensor residual) {
     uw_context *ctx = p->net->ctx;
-    if (fuses(p->net, x.shape[0])) return uw_linear(ctx, y, x, layer, residual);
+    if (fuses(p->net, x.shape[0])) return uw_fused_linear(ctx, y, x, layer, residual);
     if (layer->norm.dtype) {
         uw_tensor normalised = slice(p->at.normalised, 0, 0, x.shape[0]);
         TRY(uw_rmsnorm(ctx, normalised, x, layer->norm, 1, layer->eps));
@@ -130,7 +130,7 @@ static uw_status attend_fused(const pass *p, const attention_weights *w) {
     uw_tensor q = slice(p->at.qkv, 1, 0, p->at.attended.shape[1]);
     uw_qkv_heads heads = {p->batch.k_cache, p->batch.v_cache, p->net->weights.frequencies, p->places,
                           w->head_norms};
-    TRY(uw_linear_qkv(p->net->ctx, q, p->at.hidden, &w->qkv, &heads));
+    TRY(uw_fused_linear_qkv(p->net->ctx, q, p->at.hidden, &w->qkv, &heads));
     return uw_paged_attention(p->net->ctx, as_heads(p, p->at.attended), ABSENT, as_heads(p, q), ABSENT,
                               ABSENT, &p->batch, NAN);
 }
@@ -170,7 +170,7 @@ static uw_status add_mixture(const pass *p, const mixture_weights *w) {
     uw_context *ctx = p->net->ctx;
     uw_router router = {p->at.router_logits, c->experts_per_token, UW_SCORE_SOFTMAX, c->renormalise};
     TRY(uw_rmsnorm(ctx, p->at.normalised, p->at.hidden, w->norm, 1, c->norm_epsilon));
-    TRY(uw_linear(ctx, router.logits, p->at.normalised, &w->router, ABSENT));
+    TRY(uw_fused_linear(ctx, router.logits, p->at.normalised, &w->router, ABSENT));
     TRY(uw_moe(ctx, p->at.update, NULL, p->at.normalised, &router, &w->experts));
     return add_update(p);
 }

@@ -86,7 +86,7 @@ void mri_add(mri_workbench *bench, uw_tensor y, uw_tensor a, double factor, uw_t
 
 void mri_weigh(mri_workbench *bench, uw_tensor values, uw_tensor weights) {
     uw_tensor pairs = uw_matrix(values.data, UW_F32, uw_count(&weights), 2);
-    CALL(uw_dgmm(bench->others, pairs, pairs, weights, false));
+    CALL(uw_dgmm(bench->others, pairs, pairs, weights, UW_LEFT));
 }
 
 double mri_dot(mri_workbench *bench, uw_tensor a, uw_tensor b) {

@@ -80,9 +80,11 @@ UW_API uw_status uw_inverse(uw_context *ctx, uw_tensor x, uw_tensor info, uw_ten
 UW_API uw_status uw_gemv(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor x, uw_tensor scales,
                          uw_tensor c, double alpha, double beta);
 
-/** y = diag(d) a, which scales the rows, or with `on_right` y = a diag(d), which scales the columns. `a` is a
+typedef enum { UW_LEFT, UW_RIGHT } uw_side;
+
+/** y = diag(d) a, which scales the rows, or with UW_RIGHT y = a diag(d), which scales the columns. `a` is a
  * matrix or a batch of them in f32, f16 or bf16, and `d` is a vector. `y` may be `a`. */
-UW_API uw_status uw_dgmm(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor d, bool on_right);
+UW_API uw_status uw_dgmm(uw_context *ctx, uw_tensor y, uw_tensor a, uw_tensor d, uw_side side);
 
 /** Which elements of [..., rows, columns] share a scale, and the shape of the scales. */
 typedef enum {

@@ -43,8 +43,8 @@ typedef struct {
 /** y = scales * (x weight^T) + bias + residual, for the few rows of a decoding step: uw_gemm is faster for
  * hundreds. `x` is [rows, K] in f16 or bf16, and `y` has that dtype or f32. `residual` has x's dtype, may be
  * absent and may be `y`. Each length is at most 2^29. */
-UW_API uw_status uw_linear(uw_context *ctx, uw_tensor y, uw_tensor x, const uw_linear_layer *layer,
-                           uw_tensor residual);
+UW_API uw_status uw_fused_linear(uw_context *ctx, uw_tensor y, uw_tensor x, const uw_linear_layer *layer,
+                                 uw_tensor residual);
 
 /** What turns a layer's sums into attention's inputs. */
 typedef struct {
@@ -55,10 +55,10 @@ typedef struct {
     uw_tensor norms;  /**< optional [2, head_dim]: uw_rmsnorm's weights for each query and key, before RoPE */
 } uw_qkv_heads;
 
-/** uw_linear for a weight that stacks the query, key and value heads. Queries and keys get RoPE. The queries
- * go to `q`, which is [rows, heads * head_dim], and the rest to their slots in the cache, which must differ.
- * A slot out of range is skipped, and uw_context_check reports it. */
-UW_API uw_status uw_linear_qkv(uw_context *ctx, uw_tensor q, uw_tensor x, const uw_linear_layer *layer,
-                               const uw_qkv_heads *heads);
+/** uw_fused_linear for a weight that stacks the query, key and value heads. Queries and keys get RoPE. The
+ * queries go to `q`, which is [rows, heads * head_dim], and the rest to their slots in the cache, which must
+ * differ. A slot out of range is skipped, and uw_context_check reports it. */
+UW_API uw_status uw_fused_linear_qkv(uw_context *ctx, uw_tensor q, uw_tensor x, const uw_linear_layer *layer,
+                                     const uw_qkv_heads *heads);
 
 #endif

@@ -93,7 +93,7 @@ static void linear_algebra(void **state) {
     assert_forwards(uw_solve, "solve", T(x), T(info), T(a), T(b));
     assert_forwards(uw_inverse, "inverse", T(x), T(info), T(a));
     assert_forwards(uw_gemv, "gemv alpha=2 beta=3", T(y), T(a), T(x), T(scales), T(c), 2, 3);
-    assert_forwards(uw_dgmm, "dgmm side=right", T(y), T(a), T(d), true);
+    assert_forwards(uw_dgmm, "dgmm side=right", T(y), T(a), T(d), UW_RIGHT);
     assert_forwards(uw_quantize, "quantize per=block scale=2", T(y), T(scales), T(x), UW_PER_BLOCK, 2);
 }
 
@@ -228,10 +228,11 @@ static void attention(void **state) {
 
 static void layers_of_language_models(void **state) {
     (void)state;
-    assert_forwards(uw_linear, "linear eps=2 gated=1 f32_output=1 page_size=1", T(y), T(x),
+    assert_forwards(uw_fused_linear, "fused_linear eps=2 gated=1 f32_output=1 page_size=1", T(y), T(x),
                     &(uw_linear_layer){T(weight), T(scales), T(norm), T(bias), .eps = 2, .gated = true},
                     T(residual));
-    assert_forwards(uw_linear_qkv, "linear eps=2 settled=1 pages=5 kv_heads=6 page_size=7", T(y), T(x),
+    assert_forwards(uw_fused_linear_qkv, "fused_linear eps=2 settled=1 pages=5 kv_heads=6 page_size=7", T(y),
+                    T(x),
                     &(uw_linear_layer){T(weight), T(scales), T(norm), T(bias), .eps = 2, .settled = true},
                     &(uw_qkv_heads){T(keys), T(values), T(frequencies), T(places), T(head_norms)});
     assert_forwards(uw_moe,

@@ -16,5 +16,5 @@ def test_both_directions(shape: tuple[int, ...], monkeypatch: pytest.MonkeyPatch
         peer.peer(image, k, "forward", None, None, None),
         peer.peer(values, k, "adjoint", planes, rows, columns),
     )
-    expected = samples.nudft(image, k), samples.nudft_adjoint(values, k, shape)
+    expected = samples.nudft_forward(image, k), samples.nudft_adjoint(values, k, shape)
     torch.testing.assert_close(found, expected, rtol=0, atol=1e-4)

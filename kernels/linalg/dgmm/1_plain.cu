@@ -23,7 +23,7 @@ static const char *objection(const uw_job *job) {
 template <typename T> static void run(const uw_job *job) {
     const uw_tensor *y = &job->tensors[Y];
     dgmm_plain<<<ceil_div(uw_count(y), THREADS), THREADS, 0, job->stream>>>(
-        data<T>(job, Y), data<T>(job, A), data<T>(job, D), job->options[SIDE] == (int)LEFT, y->shape[1],
+        data<T>(job, Y), data<T>(job, A), data<T>(job, D), job->options[SIDE] == (int)UW_LEFT, y->shape[1],
         y->shape[2], uw_count(y));
 }
 

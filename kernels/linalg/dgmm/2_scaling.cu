@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
 
 template <typename T> static void run(const uw_job *job) {
     uw_tensor tensors[] = {job->tensors[Y], job->tensors[A], job->tensors[D]};
-    if (job->options[SIDE] == (int)LEFT) {
+    if (job->options[SIDE] == (int)UW_LEFT) {
         auto all = operands_of<T, 1, 1, DEPTH>(tensors);
         launch(job, scale_rows<T>, grid_for(all), all, data<T>(job, D), divisor_of(tensors[A].shape[1]));
     } else {

@@ -1,6 +1,7 @@
 /* The job's y and a are [batch, rows, columns], and its d is a vector. */
 #pragma once
 
+#include <upwarp/linalg.h>
+
 enum { Y, A, D };
 enum { SIDE };
-enum { LEFT, RIGHT };

@@ -2,7 +2,7 @@
 
 #include "dgmm.h"
 
-static int scaled_axis(const problem *p) { return p->rank - (p->options[SIDE] == LEFT ? 2 : 1); }
+static int scaled_axis(const problem *p) { return p->rank - (p->options[SIDE] == UW_LEFT ? 2 : 1); }
 
 static void describe(problem *p) {
     p->tensors[A] = uw_dense(NULL, p->dtype, p->rank, p->shape);

@@ -1,7 +1,7 @@
 // FP8 weights that meet 16-bit tokens are widened on their way to the tensor cores.
 #pragma once
 
-#include "kernels/llm/linear/weights.cuh"
+#include "kernels/llm/fused_linear/weights.cuh"
 
 template <typename T> DEVICE chunk scaled(uint2 eight, float scale) {
     floats<bf16> exact = unpack<bf16>(widen<bf16, e4m3>({eight.x, eight.y}, 0));

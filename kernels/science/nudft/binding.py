@@ -13,7 +13,7 @@ from upwarp._binding import (
 )
 
 
-def nudft(image: Array, k: Array, *, rung: str | None = None) -> Array:
+def nudft_forward(image: Array, k: Array, *, rung: str | None = None) -> Array:
     """The samples `[m] = sum(image[n] * exp(-2j * pi * k[m] @ (n - shape // 2)))` over the voxels n.
 
     Complex numbers are float32 with a last axis of 2, as from `torch.view_as_real`. The image has one to
@@ -23,7 +23,7 @@ def nudft(image: Array, k: Array, *, rung: str | None = None) -> Array:
 
 
 def nudft_adjoint(samples: Array, k: Array, shape: Sequence[int], *, rung: str | None = None) -> Array:
-    """The adjoint of `nudft`, which is not its inverse: an image of this shape, with a last axis of 2."""
+    """The adjoint of `nudft_forward`, which is not its inverse: an image of this shape, with a last axis of 2."""
     if not 1 <= len(shape) <= 3:
         raise ValueError(f"nudft: shape has {len(shape)} lengths; expected 1 to 3")
     return call("nudft", samples, k, "adjoint", *[None] * (3 - len(shape)), *shape, rung)
@@ -44,4 +44,6 @@ def _gradients(context: Context, grad: Tensor, *, direction: str, **_: object) -
     if context.needs[1]:
         raise no_backward("nudft's k")
     (k,) = context.saved_tensors
-    return nudft_adjoint(grad, k, context.shapes[0][:-1]) if direction == "forward" else nudft(grad, k), None
+    return nudft_adjoint(grad, k, context.shapes[0][:-1]) if direction == "forward" else nudft_forward(
+        grad, k
+    ), None

@@ -7,7 +7,7 @@ def matrix(k, shape):
     return torch.exp(-2j * torch.pi * (k @ torch.cartesian_prod(*positions).T))
 
 
-def nudft(image, k):
+def nudft_forward(image, k):
     return torch.view_as_real(matrix(k, image.shape[:-1]) @ torch.complex(*image.unbind(-1)).flatten())
 
 
@@ -17,6 +17,6 @@ def nudft_adjoint(samples, k, shape):
 
 ALIKE = {"differentiable": True, "only_dtype": torch.float32, "fixed_lengths": (2,)}
 SAMPLES = [
-    Sample("nudft", nudft, [(3, 4, 2), constant((5, 2))], {}, **ALIKE),
+    Sample("nudft_forward", nudft_forward, [(3, 4, 2), constant((5, 2))], {}, **ALIKE),
     Sample("nudft_adjoint", nudft_adjoint, [(5, 2), constant((5, 2))], {"shape": (3, 4)}, **ALIKE),
 ]

@@ -13,7 +13,7 @@ template <typename T> DEVICE float dot(floats<T> a, floats<T> b, float sum) {
 }
 
 template <typename T, typename W>
-__global__ void __launch_bounds__(THREADS, 4) linear_warp_per_pair(layer<T> l) {
+__global__ void __launch_bounds__(THREADS, 4) fused_linear_warp_per_pair(layer<T> l) {
     wait_for_earlier_kernels();
     int lane = threadIdx.x % WARP, groups = ceil_div(l.rows, ROWS);
     int64_t warp = thread_in_grid() / WARP;
@@ -54,11 +54,11 @@ template <typename T> static void run(const uw_job *job) {
     run_layer<T>(job, [&]<typename W>(layer<T> &l, W) {
         normalise_first(job, l);
         int64_t warps = l.pairs * ceil_div(l.rows, ROWS);
-        launch(job, linear_warp_per_pair<T, W>, {ceil_div(warps * WARP, THREADS), THREADS}, l);
+        launch(job, fused_linear_warp_per_pair<T, W>, {ceil_div(warps * WARP, THREADS), THREADS}, l);
     });
 }
 
-RUNG(linear_warp_per_pair) = {
+RUNG(fused_linear_warp_per_pair) = {
     .name = "warp_per_pair",
     .idea = "a warp sums two rows of weights, so that one lane can finish them together",
     .architectures = UW_ANY_GPU,

@@ -5,7 +5,7 @@ constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr int ROWS = 4;
 typedef __nv_bfloat16 bf16;
 
-__global__ void linear(const bf16 *x, const bf16 *weight, bf16 *y, size_t rows, size_t n, size_t k) {
+__global__ void fused_linear(const bf16 *x, const bf16 *weight, bf16 *y, size_t rows, size_t n, size_t k) {
     size_t column = blockIdx.x % n, first = blockIdx.x / n * ROWS;
     float sums[ROWS] = {};
     for (int r = 0; r < ROWS && first + r < rows; r++)
@@ -19,5 +19,5 @@ __global__ void linear(const bf16 *x, const bf16 *weight, bf16 *y, size_t rows, 
 }
 
 extern "C" void solution(const bf16 *x, const bf16 *weight, bf16 *y, size_t rows, size_t n, size_t k) {
-    linear<<<(rows + ROWS - 1) / ROWS * n, 32>>>(x, weight, y, rows, n, k);
+    fused_linear<<<(rows + ROWS - 1) / ROWS * n, 32>>>(x, weight, y, rows, n, k);
 }

@@ -1,14 +1,15 @@
-#include "linear.h"
+#include "fused_linear.h"
 
 #include "core/op.h"
 
 #include <inttypes.h>
 #include <upwarp/llm.h>
 
-extern const uw_rung uw_linear_warp_per_pair, uw_linear_streamed, uw_linear_tiled;
-extern const uw_op_definition uw_linear_op;
+extern const uw_rung uw_fused_linear_warp_per_pair, uw_fused_linear_streamed, uw_fused_linear_tiled;
+extern const uw_op_definition uw_fused_linear_op;
 
-static const uw_rung *const rungs[] = {&uw_linear_warp_per_pair, &uw_linear_streamed, &uw_linear_tiled};
+static const uw_rung *const rungs[] = {&uw_fused_linear_warp_per_pair, &uw_fused_linear_streamed,
+                                       &uw_fused_linear_tiled};
 
 enum { LONGEST = 1 << 29 };
 
@@ -22,7 +23,7 @@ static uw_status check_operands(const uw_tensor *tensors) {
     if (weight->dtype != x->dtype && weight->dtype != UW_E4M3)
         return uw_invalid("weight is %s; expected e4m3, or %s like x", uw_dtype_name(weight->dtype),
                           uw_dtype_name(x->dtype));
-    const uw_op *op = &uw_linear_op.about;
+    const uw_op *op = &uw_fused_linear_op.about;
     UW_TRY(uw_check_form(op, tensors, SCALES, uw_matrix(NULL, UW_F32, weight->shape[0], 1)));
     UW_TRY(uw_check_form(op, tensors, NORM, uw_vector(NULL, x->dtype, x->shape[1])));
     return uw_check_form(op, tensors, BIAS, uw_vector(NULL, x->dtype, weight->shape[0]));
@@ -52,8 +53,8 @@ static uw_status infer_heads(uw_tensor *tensors, const double *options) {
     tensors[Y] = uw_matrix(NULL, dtype, rows, heads * head_dim);
     int64_t cache[] = {(int64_t)options[PAGES], kv_heads, (int64_t)options[PAGE_SIZE], head_dim};
     tensors[KEYS] = tensors[VALUES] = uw_dense(NULL, dtype, 4, cache);
-    UW_TRY(uw_check_form(&uw_linear_op.about, tensors, PLACES, uw_matrix(NULL, UW_I32, rows, 2)));
-    return uw_check_form(&uw_linear_op.about, tensors, HEAD_NORMS, uw_matrix(NULL, dtype, 2, head_dim));
+    UW_TRY(uw_check_form(&uw_fused_linear_op.about, tensors, PLACES, uw_matrix(NULL, UW_I32, rows, 2)));
+    return uw_check_form(&uw_fused_linear_op.about, tensors, HEAD_NORMS, uw_matrix(NULL, dtype, 2, head_dim));
 }
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
@@ -67,7 +68,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     tensors[Y] = uw_matrix(NULL, options[F32_OUTPUT] != 0 ? UW_F32 : tensors[X].dtype, tensors[X].shape[0],
                            options[GATED] != 0 ? n / 2 : n);
     tensors[KEYS] = tensors[VALUES] = (uw_tensor){0};
-    return uw_check_form(&uw_linear_op.about, tensors, RESIDUAL,
+    return uw_check_form(&uw_fused_linear_op.about, tensors, RESIDUAL,
                          uw_matrix(NULL, tensors[X].dtype, tensors[Y].shape[0], tensors[Y].shape[1]));
 }
 
@@ -84,16 +85,16 @@ static void arrange(uw_job *job, uw_tensor *views) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    if (uw_applies(&uw_linear_streamed, job)) return &uw_linear_streamed;
-    return uw_applies(&uw_linear_tiled, job) ? &uw_linear_tiled : &uw_linear_warp_per_pair;
+    if (uw_applies(&uw_fused_linear_streamed, job)) return &uw_fused_linear_streamed;
+    return uw_applies(&uw_fused_linear_tiled, job) ? &uw_fused_linear_tiled : &uw_fused_linear_warp_per_pair;
 }
 
 #define OPTIONAL(name, doc)                                                                                  \
     { name, doc, .optional = true, .has_own_dtype = true }
 
-const uw_op_definition uw_linear_op = {
+const uw_op_definition uw_fused_linear_op = {
     .about =
-        {.name = "linear",
+        {.name = "fused_linear",
          .family = "llm",
          .doc = "y = scales * (rmsnorm(x) weight^T) + bias, and then SwiGLU, a residual, or RoPE and a cache "
                 "append",
@@ -140,21 +141,21 @@ const uw_op_definition uw_linear_op = {
     .choose = choose,
 };
 
-uw_status uw_linear(uw_context *ctx, uw_tensor y, uw_tensor x, const uw_linear_layer *layer,
-                    uw_tensor residual) {
-    if (!layer) return uw_invalid("linear: layer is NULL; expected its weights");
+uw_status uw_fused_linear(uw_context *ctx, uw_tensor y, uw_tensor x, const uw_linear_layer *layer,
+                          uw_tensor residual) {
+    if (!layer) return uw_invalid("fused_linear: layer is NULL; expected its weights");
     uw_tensor tensors[UW_MAX_TENSORS] = {[Y] = y,     [X] = x,     layer->weight, layer->scales,
                                          layer->norm, layer->bias, residual};
     double options[] = {layer->eps, layer->gated, y.dtype == UW_F32, layer->settled, 1, 1, 1};
-    return uw_call(ctx, &uw_linear_op.about, tensors, options);
+    return uw_call(ctx, &uw_fused_linear_op.about, tensors, options);
 }
 
-uw_status uw_linear_qkv(uw_context *ctx, uw_tensor q, uw_tensor x, const uw_linear_layer *layer,
-                        const uw_qkv_heads *heads) {
+uw_status uw_fused_linear_qkv(uw_context *ctx, uw_tensor q, uw_tensor x, const uw_linear_layer *layer,
+                              const uw_qkv_heads *heads) {
     if (!layer || !heads)
-        return uw_invalid("linear: %s is NULL; expected a struct", layer ? "heads" : "layer");
+        return uw_invalid("fused_linear: %s is NULL; expected a struct", layer ? "heads" : "layer");
     if (heads->keys.rank != 4)
-        return uw_invalid("linear: keys has rank %d; expected [pages, kv_heads, page_size, head_dim]",
+        return uw_invalid("fused_linear: keys has rank %d; expected [pages, kv_heads, page_size, head_dim]",
                           heads->keys.rank);
     uw_tensor tensors[] = {q,
                            heads->keys,
@@ -171,5 +172,5 @@ uw_status uw_linear_qkv(uw_context *ctx, uw_tensor q, uw_tensor x, const uw_line
     const int64_t *cache = heads->keys.shape;
     double options[] = {layer->eps,       layer->gated,     false,           layer->settled,
                         (double)cache[0], (double)cache[1], (double)cache[2]};
-    return uw_call(ctx, &uw_linear_op.about, tensors, options);
+    return uw_call(ctx, &uw_fused_linear_op.about, tensors, options);
 }

@@ -15,18 +15,22 @@ static void layers(void **state) {
     uw_context *ctx = current.ctx;
     uw_tensor x = halves(SHAPE(2, 8)), y = halves(SHAPE(2, 5)), weight = halves(SHAPE(5, 8));
 #define LAYER(...) (&(uw_linear_layer){__VA_ARGS__})
-    INVALID(uw_linear(ctx, y, x, NULL, absent), "layer is NULL");
-    INVALID(uw_linear(ctx, y, halves(SHAPE(8)), LAYER(weight), absent),
+    INVALID(uw_fused_linear(ctx, y, x, NULL, absent), "layer is NULL");
+    INVALID(uw_fused_linear(ctx, y, halves(SHAPE(8)), LAYER(weight), absent),
             "x has shape [8]; expected [rows, K]");
-    INVALID(uw_linear(ctx, y, x, LAYER(uw_transposed(weight)), absent),
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(uw_transposed(weight)), absent),
             "weight has shape [8, 5]; expected [N, 8]");
-    INVALID(uw_linear(ctx, y, x, LAYER(uw_matrix(NULL, UW_E5M2, 5, 8)), absent),
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(uw_matrix(NULL, UW_E5M2, 5, 8)), absent),
             "weight is e5m2; expected e4m3");
-    INVALID(uw_linear(ctx, y, x, LAYER(weight, uw_vector(NULL, UW_F32, 5)), absent), "scales has shape [5]");
-    INVALID(uw_linear(ctx, y, x, LAYER(weight, .norm = halves(SHAPE(5))), absent), "norm has shape [5]");
-    INVALID(uw_linear(ctx, y, x, LAYER(weight, .bias = halves(SHAPE(8))), absent), "bias has shape [8]");
-    INVALID(uw_linear(ctx, y, x, LAYER(weight, .gated = true), absent), "5 rows; expected an even number");
-    INVALID(uw_linear(ctx, y, x, LAYER(weight), x), "residual has shape [2, 8]; expected [2, 5]");
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(weight, uw_vector(NULL, UW_F32, 5)), absent),
+            "scales has shape [5]");
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(weight, .norm = halves(SHAPE(5))), absent),
+            "norm has shape [5]");
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(weight, .bias = halves(SHAPE(8))), absent),
+            "bias has shape [8]");
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(weight, .gated = true), absent),
+            "5 rows; expected an even number");
+    INVALID(uw_fused_linear(ctx, y, x, LAYER(weight), x), "residual has shape [2, 8]; expected [2, 5]");
 }
 
 static void heads(void **state) {
@@ -39,10 +43,10 @@ static void heads(void **state) {
     do {                                                                                                     \
         uw_qkv_heads bad = good;                                                                             \
         bad.field = value;                                                                                   \
-        INVALID(uw_linear_qkv(ctx, q, x, layer, &bad), words);                                               \
+        INVALID(uw_fused_linear_qkv(ctx, q, x, layer, &bad), words);                                         \
     } while (0)
-    INVALID(uw_linear_qkv(ctx, q, x, layer, NULL), "heads is NULL");
-    INVALID(uw_linear_qkv(ctx, q, x, LAYER(layer->weight, .gated = true), &good), "expected no gated");
+    INVALID(uw_fused_linear_qkv(ctx, q, x, layer, NULL), "heads is NULL");
+    INVALID(uw_fused_linear_qkv(ctx, q, x, LAYER(layer->weight, .gated = true), &good), "expected no gated");
     REFUSED_WITH(keys, absent, "keys has rank 0");
     REFUSED_WITH(keys, halves(SHAPE(0, 1, 16, 4)), "the cache has 0 pages");
     REFUSED_WITH(keys, halves(SHAPE(3, 2, 16, 4)), "weight has 16 rows; expected whole heads of 4");

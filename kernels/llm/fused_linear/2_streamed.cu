@@ -204,7 +204,7 @@ DEVICE void consume(const layer<T> &l, const plan &p, tile_run tiles, cursor at,
 
 template <typename T, typename W>
 __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, 3))
-    linear_streamed(const __grid_constant__ layer<T> l, plan p) {
+    fused_linear_streamed(const __grid_constant__ layer<T> l, plan p) {
     SINCE_SM90(); // elsewhere this traps, and the rest is not compiled
     extern __shared__ __align__(UW_BOX_BYTES) char shared[];
     let_next_kernel_start();
@@ -245,11 +245,12 @@ template <typename T> static void run(const uw_job *job) {
     run_layer<T>(job, [&]<typename W>(layer<T> &l, W) {
         plan p = {(int)ceil_div(l.pairs, TILE_PAIRS), stages_that_fit(job), (int)x_pitch_of(job)};
         p.x_at = p.stages * STAGE_BYTES, p.sums_at = p.x_at + bytes_of_x(job);
-        launch(job, linear_streamed<T, W>, {min(p.tiles, job->gpu.sms), THREADS, (size_t)room_of(job)}, l, p);
+        launch(job, fused_linear_streamed<T, W>, {min(p.tiles, job->gpu.sms), THREADS, (size_t)room_of(job)},
+               l, p);
     });
 }
 
-RUNG(linear_streamed) = {
+RUNG(fused_linear_streamed) = {
     .name = "streamed",
     .idea = "weights stream into shared memory before x exists, and each block normalises x for itself",
     .architectures = UW_SINCE_SM90,

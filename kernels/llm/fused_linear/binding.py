@@ -17,16 +17,16 @@ def fused_linear(
 
     `input` is (rows, K) in float16 or bfloat16. `weight` is like it, or float8_e4m3fn with the float32
     `scales` (N, 1) that `quantize` gives for each row. With `gated`, the two halves of the sums go through
-    SwiGLU before the residual is added. The form that writes a KV cache is `uw_linear_qkv`, in C.
+    SwiGLU before the residual is added. The form that writes a KV cache is `uw_fused_linear_qkv`, in C.
     """
     inputs, options = (
         (weight, scales, norm, bias, residual, None, None, None),
         (eps, gated, False, False, 1, 1, 1),
     )
-    y: Array = call_for((True, False, False), "linear", input, *inputs, *options, rung)[0]
+    y: Array = call_for((True, False, False), "fused_linear", input, *inputs, *options, rung)[0]
     return y
 
 
-@shapes_of("linear")
+@shapes_of("fused_linear")
 def _shapes(x: Tensor, weight: Tensor, *_: object, gated: bool, **__: object) -> Shapes:
     return [(x.shape[0], weight.shape[0] // 2 if gated else weight.shape[0]), (), ()]

@@ -7,7 +7,7 @@
 #include "device/fp8.cuh"
 
 #include "device/rung.cuh"
-#include "linear.h"
+#include "fused_linear.h"
 
 #define LINEAR_LAYOUTS                                                                                       \
     {                                                                                                        \

@@ -1,6 +1,6 @@
 #include "harness/spec.h"
 
-#include "linear.h"
+#include "fused_linear.h"
 
 /* A case's flavour is a list of words, which name its optional inputs. "heads8" makes heads of 8. */
 static const char *word_of(const problem *p, const char *word) {
@@ -178,7 +178,7 @@ static const case_line cases[] = {
     {NULL},
 };
 
-const spec linear_spec = {
+const spec fused_linear_spec = {
     .shape_form = "ROWSxNxK",
     .least_rank = 3,
     .most_rank = 3,

@@ -186,8 +186,8 @@ DEVICE void consume(const layer<T> &l, const plan &p, work w, int eights, cursor
 
 template <typename T, typename W>
 __global__ void __launch_bounds__(THREADS, 2)
-    linear_tiled(const __grid_constant__ layer<T> l, plan p, const __grid_constant__ CUtensorMap weights,
-                 const __grid_constant__ CUtensorMap x) {
+    fused_linear_tiled(const __grid_constant__ layer<T> l, plan p,
+                       const __grid_constant__ CUtensorMap weights, const __grid_constant__ CUtensorMap x) {
     ONLY_SM90(); // elsewhere this traps, and the rest is not compiled
     extern __shared__ __align__(BOX_ALIGNMENT) char ring[];
     __shared__ exchange barriers;
@@ -225,8 +225,9 @@ template <typename T> static void run(const uw_job *job) {
         p.stages = bytes / STAGE_BYTES<W>;
         uw_tensor x = uw_matrix((void *)l.x, job->dtype, l.rows, l.k);
         x.strides[0] = l.x_pitch;
-        launch(job, linear_tiled<T, W>, {clusters * p.shares, THREADS, bytes, p.shares > 1 ? p.shares : 0}, l,
-               p, uw_tensor_map(job, &job->tensors[WEIGHT], p.run), uw_tensor_map(job, &x, ROWS));
+        launch(job, fused_linear_tiled<T, W>,
+               {clusters * p.shares, THREADS, bytes, p.shares > 1 ? p.shares : 0}, l, p,
+               uw_tensor_map(job, &job->tensors[WEIGHT], p.run), uw_tensor_map(job, &x, ROWS));
     });
 }
 
@@ -237,7 +238,7 @@ static const char *objection(const uw_job *job) {
     return cuts_boxes ? "head_dim is not a multiple of 16" : nullptr;
 }
 
-RUNG(linear_tiled) = {
+RUNG(fused_linear_tiled) = {
     .name = "tiled",
     .idea = "tall tiles of weights share each read of x, and a cluster shares out their K",
     .architectures = UW_SM90,
