@@ -10,12 +10,12 @@ import torch
 from moe_memory import PEER, TOP_KS, draw
 from scoreboard import describe_machine, parse_with_program
 from torch import Tensor
-from torch_peers import REST_SECONDS
 
 import results
 import upwarp
 
 ROUND_TO, STEPS = 128, 10
+REST_SECONDS = 0.3
 
 
 def microseconds_a_step(layer: Callable[[], Tensor], inputs: list[Tensor]) -> float:

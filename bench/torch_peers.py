@@ -51,8 +51,6 @@ GRAPH_MICROSECONDS = 4000
 REPLAYS = 7
 BRIEF_GRAPH_MICROSECONDS = 1000
 BRIEF_REPLAYS = 3
-REST_SECONDS = 0.3
-HOT_FLOPS_PER_BYTE = 10  # above this a job can reach the power limit, so the GPU rests first
 
 
 def peer_module(op: str) -> ModuleType | None:
@@ -163,10 +161,6 @@ def set_count(case: Case) -> int:
     return min(math.ceil(CACHES_OF_DATA * l2_bytes / float(case["bytes"])), MOST_SETS)
 
 
-def rest_before(case: Case) -> float:
-    return REST_SECONDS if case["flops"] > HOT_FLOPS_PER_BYTE * case["bytes"] else 0
-
-
 def time_case(op: str, case: Case) -> dict[str, float]:
     """Microseconds per call, by the peer's name."""
     peers = peers_for(op, case)
@@ -175,7 +169,7 @@ def time_case(op: str, case: Case) -> dict[str, float]:
     sets = [make_inputs(op, case) for _ in range(set_count(case))]
     if not is_capturable(op):
         return {"PyTorch": min(time_plain_calls(peer, sets) for peer in peers)}
-    rest = rest_before(case)
+    rest = case["rest_seconds"]
     return {
         "PyTorch": min(time_function(peer, sets, rest) for peer in peers),
         "torch.compile": min(time_function(compiled(peer), sets, rest) for peer in peers),

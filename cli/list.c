@@ -1,6 +1,7 @@
 /* upwarp list: the ops, their rungs and their scoreboard cases. */
 #include "cli/fields.h"
 #include "cli/ops.h"
+#include "harness/timing.h"
 
 static json_t *dtype_names(uint32_t dtypes) {
     json_t *names = json_array();
@@ -64,9 +65,9 @@ json_t *problem_as_json(const problem *p) {
     }
     for (int i = 0; i < p->op->option_count; i++)
         json_object_set_new(options, p->op->options[i].name, option_value(&p->op->options[i], p->options[i]));
-    return json_pack("{sssssosososfsf}", "name", p->name, "dtype", uw_dtype_name(p->dtype), "outputs",
+    return json_pack("{sssssosososfsfsf}", "name", p->name, "dtype", uw_dtype_name(p->dtype), "outputs",
                      outputs, "inputs", inputs, "options", options, "bytes", bytes_moved(p), "flops",
-                     p->spec->cost(p).flops);
+                     p->spec->cost(p).flops, "rest_seconds", rest_seconds(p));
 }
 
 static bool add_case(const problem *p, void *cases) {

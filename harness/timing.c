@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum { BRIEF_REPLAYS = 3, MOST_QUICK_SETS = 16 };
-enum { CACHES_OF_DATA = 3, MOST_SETS = 512, MOST_CALLS = 1024, REPLAYS = 7, REST_MICROSECONDS = 300000 };
+enum { CACHES_OF_DATA = 3, MOST_SETS = 512, MOST_CALLS = 1024, REPLAYS = 7 };
+#define REST_SECONDS 0.3
 #define GRAPH_MICROSECONDS 4000.0 /* long enough to drown the graph's own launch */
 #define BRIEF_GRAPH_MICROSECONDS 1000.0
 #define SLOW_MICROSECONDS 20000.0
@@ -94,11 +95,9 @@ double median_of(double *values, int count) {
 
 /* Dense arithmetic runs a GPU into its power limit within a tenth of a second, and the clocks then drop for a
  * while. Without a rest, whoever went first would win. */
-static void rest(const stopwatch *w) {
-    enum { HOT_FLOPS_PER_BYTE = 10 }; /* as for PyTorch's peers */
-    const problem *p = &w->trial->problem;
-    if (!w->is_brief && p->spec->cost(p).flops > HOT_FLOPS_PER_BYTE * bytes_moved(p))
-        usleep(REST_MICROSECONDS);
+double rest_seconds(const problem *p) {
+    enum { HOT_FLOPS_PER_BYTE = 10 };
+    return p->spec->cost(p).flops > HOT_FLOPS_PER_BYTE * bytes_moved(p) ? REST_SECONDS : 0;
 }
 
 static verdict time_call(stopwatch *w, contender c, double *microseconds) {
@@ -118,7 +117,7 @@ static verdict time_call(stopwatch *w, contender c, double *microseconds) {
     verdict captured = capture_calls(c, &w->trial->problem, w->sets, w->set_count, calls, &graph);
     if (!graph) return captured;
     reset_trial(w->trial);
-    rest(w);
+    if (!w->is_brief) usleep((useconds_t)(1e6 * rest_seconds(&w->trial->problem)));
     microseconds_of(w, c, graph);
     double times[REPLAYS];
     for (int i = 0; i < replays; i++) times[i] = microseconds_of(w, c, graph) / calls;

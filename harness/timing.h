@@ -16,6 +16,9 @@ stopwatch open_stopwatch(trial *t);
 stopwatch open_quick_stopwatch(trial *t); /* brief, with at most 16 sets, which hold the same inputs */
 void close_stopwatch(stopwatch *w);
 
+/* How long the GPU idles before a contender is timed, here or from Python. */
+double rest_seconds(const problem *p);
+
 /* Microseconds per call: the median of several replays of one graph of calls. A slow contender is timed once.
  */
 verdict time_contender(stopwatch *w, contender c, double *microseconds);
