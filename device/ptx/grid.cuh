@@ -36,7 +36,7 @@ static constexpr int blocks_that_fit([[maybe_unused]] int threads, int wanted) {
 
 // The same for a kernel with no register to spare, where the code for older GPUs takes one more.
 static constexpr int blocks_that_barely_fit(int threads, int wanted) {
-#if __CUDA_ARCH__ < 900
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 900
     wanted--;
 #endif
     return blocks_that_fit(threads, wanted);
@@ -83,7 +83,7 @@ DEVICE uint64_t read_once() {
 // The 32-bit address that instructions on shared memory take.
 DEVICE uint32_t shared_address(const void *pointer) { return (uint32_t)__cvta_generic_to_shared(pointer); }
 
-// Shared memory by its 32-bit address, for values of 4 or 16 bytes.
+// Shared memory by its 32-bit address, for values of up to 16 bytes.
 template <typename V> DEVICE V load_shared(uint32_t from) {
     return *(const V *)__cvta_shared_to_generic(from);
 }

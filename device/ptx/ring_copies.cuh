@@ -4,12 +4,6 @@
 #include "device/ptx/cp_async.cuh"
 #include "device/ptx/tma.cuh"
 
-// Reads only the first `bytes` of a chunk, and writes zeros after them.
-DEVICE void copy_part_of_chunk_async(uint32_t to, const void *from, int bytes) {
-    SINCE_SM80(asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                            : "memory"));
-}
-
 // Arrives at `barrier` once this thread's cp.async copies so far have landed, so mbarrier_init must count the
 // thread. Unlike mbarrier_arrive, it does not publish the thread's ordinary stores.
 DEVICE void copies_arrive_at(uint32_t barrier) {

@@ -43,12 +43,9 @@ uw_status uw_infer_latent(const uw_op *op, uw_tensor *tensors, const double *opt
 
 void uw_arrange_latent(uw_job *job, uw_tensor *views) {
     for (int t = 0; t < LATENT_TENSORS; t++) job->tensors[t] = views[t];
-    /* Whole chunks would reach into the gaps between such rows, and past the last. This asks for a copy. */
-    const int chunked[] = {OUT, Q, CACHE};
-    for (int i = 0; i < UW_LENGTH(chunked); i++) {
-        uw_tensor *rows = &job->tensors[chunked[i]];
-        if (rows->shape[rows->rank - 1] % 8 && uw_has_layout(rows, UW_ROWS | UW_ALIGNED)) rows->data = NULL;
-    }
+    /* TMA stores whole chunks, so it would write into the gaps between such rows. This asks for a copy. */
+    if (views[OUT].shape[views[OUT].rank - 1] % 8 && uw_has_layout(&views[OUT], UW_ROWS | UW_ALIGNED))
+        job->tensors[OUT].data = NULL;
 }
 
 /* `wgmma` is slow to start, and needs a copy of all keys if their rows are off the 16-byte boundaries. */

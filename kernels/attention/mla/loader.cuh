@@ -58,14 +58,29 @@ DEVICE sources look_up(const cursor &c, entries own, const latent &p) {
     return from;
 }
 
+DEVICE const uint16_t *source_row(const cursor &c, int row, const latent &p) {
+    return row == NO_KEY ? p.q : c.holds == QUERIES_TILE ? p.q + row * p.q_pitch : p.keys + row * p.key_pitch;
+}
+
+// A chunk that a row only partly fills may reach past the tensor. Its eight lanes move a value each.
+DEVICE void store_partial_chunks(int stage, const cursor &c, sources from, const latent &p) {
+    int member = thread_in_block() % 8, column = p.width / 8 * 8 + member;
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        uint32_t box = address_of(stage) + column / BOX * BOX_BYTES;
+        bool exists = from.rows[i] != NO_KEY && column < p.width;
+        store_shared<uint16_t>(box + swizzled_offset(loaded_row(i), column % BOX / 8) + 2 * member,
+                               exists ? source_row(c, from.rows[i], p)[column] : 0);
+    }
+    __syncwarp(); // lane 0 publishes them with the note
+}
+
 DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &p) {
     int column = thread_in_block() % 8 * 8;
 #pragma unroll
     for (int i = 0; i < 2; i++) {
         bool exists = from.rows[i] != NO_KEY;
-        const uint16_t *row = !exists                   ? p.q
-                              : c.holds == QUERIES_TILE ? p.q + from.rows[i] * p.q_pitch
-                                                        : p.keys + from.rows[i] * p.key_pitch;
+        const uint16_t *row = source_row(c, from.rows[i], p);
         uint32_t to = address_of(stage) + swizzled_offset(loaded_row(i), thread_in_block() % 8);
         if (p.width == UW_LATENT_MOST_WIDTH) {
 #pragma unroll
@@ -74,8 +89,8 @@ DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &
         } else {
 #pragma unroll 1
             for (int at = column; at < UW_LATENT_MOST_WIDTH; at += BOX, to += BOX_BYTES)
-                copy_part_of_chunk_async(to, row + (at < p.width ? at : 0),
-                                         exists ? 2 * min(max(p.width - at, 0), 8) : 0);
+                if (at >= p.width || at + 8 <= p.width)
+                    copy_chunk_async_if<false>(exists && at < p.width, to, row + (at < p.width ? at : 0));
         }
     }
     copies_arrive_at(landed(stage));
@@ -102,14 +117,16 @@ DEVICE void fill_stage(int stage, const cursor &c, sources from, const latent &p
     if (leads) n.holds = c.holds, n.first_slot = c.slot, n.of = c.of, n.kind = c.kind;
 
     bool is_page = p.lengths && has_keys(c) && c.slot + BN <= c.end_slot && from.rows[0] != NO_KEY;
+    bool gathers = !is_page && c.holds != NOTHING;
+    if (gathers && p.width % 8) store_partial_chunks(stage, c, from, p);
     if (is_page && leads)
         request_page(stage, from.rows[0], pages);
     else if (lane == 0)
         mbarrier_arrive(landed(stage));
-    if (is_page || c.holds == NOTHING)
-        mbarrier_arrive(landed(stage));
-    else
+    if (gathers)
         gather_rows(stage, c, from, p);
+    else
+        mbarrier_arrive(landed(stage));
 }
 
 // Keeps a warp's cursor for its next load, and asks for its entries, which arrive during the product.
