@@ -44,16 +44,16 @@ DEVICE void note_rounding(running_softmax &rows, const float (&heaviest)[2], boo
 }
 
 // finish_softmax after a bet. A row's greatest weight was not exactly 1, so its rounding is divided out. That
-// also moves what the values have in common, so it fades where no weight has a good share of the row.
+// also moves what the values have in common, so a weight with less of the row gets less of the correction.
 DEVICE softmax_result finish_bet(const running_softmax &rows) {
-    constexpr float GOOD_SHARE = 1.0f / 16;
+    constexpr float SHARE_FOR_HALF = 1.0f / 8;
     softmax_result result = finish_softmax<true>(rows);
 #pragma unroll
     for (int row = 0; row < 2; row++) {
         float &by = result.normaliser.at[row];
-        float exact = row_total(rows.exact_squares[row]) * by * by;
+        float exact = row_total(rows.exact_squares[row]) * by * by + FLT_MIN, share = exact * rsqrtf(exact);
         float gained = row_total(rows.rounded_squares[row] - rows.exact_squares[row]) * by * by;
-        by -= by * gained * fast_reciprocal(exact + GOOD_SHARE * GOOD_SHARE);
+        by -= by * gained * fast_reciprocal(share * (share + SHARE_FOR_HALF));
     }
     return result;
 }

@@ -41,8 +41,9 @@ typedef struct {
  *
  * q is [batch, heads, queries, size], k is [batch, kv_heads, keys, size], v is [batch, kv_heads, keys,
  * value_size] and o is [batch, heads, queries, value_size], all in f32, f16 or bf16. Each run of heads /
- * kv_heads heads shares a head of k and v. Sizes go up to 256, and lengths up to 2^28. Views whose rows are
- * contiguous and start on 16 bytes are not copied, whatever the order of their other axes.
+ * kv_heads heads shares a head of k and v. Sizes go up to 256, lengths up to 2^28, and scaled scores up to
+ * 2^26. Views whose rows are contiguous and start on 16 bytes are not copied, whatever the order of their
+ * other axes.
  *
  * lse is optional: f32 [batch, heads, queries], the natural logarithm of each softmax's denominator. A query
  * that sees no key gets zeros, and an lse of -infinity. A NaN in a hidden key has no effect. One in a hidden

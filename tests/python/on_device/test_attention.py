@@ -140,6 +140,24 @@ def test_a_late_key_that_rules_its_row_is_rounded_only_once(keys):
     assert (exact(o) - truth).abs().mean() <= 1.05 * (truth.bfloat16() - truth).abs().mean()
 
 
+def test_a_late_key_with_a_fair_share_leaves_what_the_values_have_in_common():
+    q, k = draw((1, 1, 128, 64), (1, 1, 600, 64), dtype=torch.bfloat16)
+    q /= 4
+    q[..., 0], k[..., 0], k[..., -1, :] = torch.linspace(4, 6, 128), 0, 0
+    k[..., -1, 0] = 8
+    v = torch.full_like(k, 1.96875)
+    assert torch.equal(exact(upwarp.attention(q.cuda(), k.cuda(), v.cuda())), exact(v[:, :, :128]))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_scores_at_their_limit_choose_one_key(dtype):
+    q, k, v = draw((1, 1, 32, 64), (1, 1, 300, 64), (1, 1, 300, 64), dtype=dtype)
+    scale = 2**26 / (exact(q) @ exact(k).mT).abs().max().item()
+    o = upwarp.attention(q.cuda(), k.cuda(), v.cuda(), scale=scale)
+    truth = scaled_dot_product_attention(*map(exact, (q, k, v)), scale=scale)
+    torch.testing.assert_close(exact(o), truth, rtol=torch.finfo(dtype).eps, atol=1e-5)
+
+
 @pytest.mark.parametrize("rung", BACKWARD_RUNGS)
 @pytest.mark.parametrize("size", [64, 128])
 def test_the_first_causal_rows_round_their_dq_and_dk_only_once(rung, size):
