@@ -177,8 +177,8 @@ template <bool WHOLE_ROWS> struct column_sums_rung {
         if constexpr (!WHOLE_ROWS) {
             split = split_rows_of<F>(job, rows.shape);
             if (rows.count)
-                launch(job, summarise_parts<F>, {rows.count * split.parts, TILE_THREADS}, rows, formula,
-                       split);
+                launch(job, summarise_parts<F, false>, {rows.count * split.parts, TILE_THREADS}, rows,
+                       formula, split);
         }
         size_t groups = plan.block / plan.threads,
                pool = groups > 1 ? groups * rows.length * sizeof(float) : 0;

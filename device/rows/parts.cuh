@@ -56,10 +56,8 @@ template <typename F, typename Given>
 DEVICE typename F::summary summarise_part(const operands_of<F> &rows, const F &formula, const Given &given,
                                           const split_rows<F> &split, int64_t row, unsigned part) {
     typename F::summary mine = F::nothing();
-    for (int64_t tile = part; tile < split.tiles; tile += split.parts) {
-        if (F::OUTPUTS > 0) prefetch_tile<F>(rows, row, tile + split.parts);
+    for (int64_t tile = part; tile < split.tiles; tile += split.parts)
         mine = F::merge(mine, formula.summarise(given, load_tile(rows, formula, given, row, tile)));
-    }
     return block_reduce<F::merge>(mine);
 }
 
@@ -72,21 +70,25 @@ DEVICE typename F::summary some_parts(const split_rows<F> &split, int64_t row, i
     return all;
 }
 
-// If the formula writes no rows, the row's last block finishes it.
-template <typename F>
+// With TOTALS, a row's last block merges its parts. If the formula writes no rows, that block finishes the
+// row. Otherwise it puts the total in place of the first part.
+template <typename F, bool TOTALS>
 __global__ void __launch_bounds__(TILE_THREADS)
     summarise_parts(operands_of<F> rows, F formula, split_rows<F> split) {
     unsigned row = blockIdx.x % (unsigned)rows.count, part = blockIdx.x / (unsigned)rows.count;
+    prefetch_tile<F>(rows, row, part);
     wait_for_earlier_kernels();
     auto given = formula.begin(row);
     typename F::summary mine = summarise_part(rows, formula, given, split, row, part);
     if (threadIdx.x == 0) split.summaries[(int64_t)row * split.parts + part] = mine;
-    if constexpr (F::OUTPUTS == 0) {
-        if (split.parts > 1 && !is_last_block(&split.counters[row], split.parts)) return;
-        formula.finish(given,
-                       split.parts > 1
-                           ? block_reduce<F::merge>(some_parts(split, row, threadIdx.x, TILE_THREADS))
-                           : mine,
-                       threadIdx.x == 0);
+    if constexpr (TOTALS) {
+        if (split.parts > 1) {
+            if (!is_last_block(&split.counters[row], split.parts)) return;
+            mine = block_reduce<F::merge>(some_parts(split, row, threadIdx.x, TILE_THREADS));
+        }
+        if constexpr (F::OUTPUTS == 0)
+            formula.finish(given, mine, threadIdx.x == 0);
+        else if (threadIdx.x == 0)
+            split.summaries[(int64_t)row * split.parts] = mine;
     }
 }

@@ -11,7 +11,7 @@ struct registers_rung {
     static constexpr int FEWEST_THREADS = 128, MOST_THREADS = 512;
 
     // A block that has a row to itself asks for a later block's row in one piece.
-    static constexpr int ROWS_AHEAD = 96;
+    static constexpr int ROWS_AHEAD = 64;
 
     static __host__ __device__ constexpr int chunks(int inputs, bool has_own_loader) {
         return inputs - has_own_loader == 1 ? 4 : 2;

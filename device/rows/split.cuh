@@ -2,8 +2,9 @@
 // block summarises one part, and then writes a part of an earlier row, whose summary is complete by now. So
 // the second pass follows closely behind the first, and finds some of its data in L2.
 //
-// If a row and its vectors overflow L2, nothing is gained by that. Then all rows are summarised first, and
-// neighbouring blocks take the same columns of different rows, which share their stretch of each vector.
+// If there is one row, or a row and its vectors overflow L2, nothing is gained by that. Then each pass is a
+// kernel, and neighbouring blocks take the same columns of different rows, which share their stretch of each
+// vector.
 #pragma once
 
 #include "device/ptx/ordered.cuh"
@@ -31,10 +32,10 @@ struct split_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
-// Parts are numbered band after band of rows. A block writes the one that is `lag` before the one it
+// Parts are numbered row after row. A block writes the one that is `lag` before the one it
 // summarises.
 struct relay {
-    unsigned band_rows, items, lag;
+    unsigned items, lag;
     uint64_t *ticket, *arrivals; // a row's arrivals count its parts, and then once more for their total
 };
 
@@ -42,10 +43,7 @@ struct row_part {
     unsigned row, part;
 };
 
-DEVICE row_part part_numbered(unsigned item, unsigned parts, unsigned band_rows) {
-    unsigned band = item / (parts * band_rows), within = item % (parts * band_rows);
-    return {band * band_rows + within % band_rows, within / band_rows};
-}
+DEVICE row_part part_numbered(unsigned item, unsigned parts) { return {item / parts, item % parts}; }
 
 // One warp hands in a part's summary. If it is the row's last, that warp puts the total in place of the
 // first.
@@ -81,7 +79,7 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RE
     __shared__ unsigned ticket;
     __shared__ typename F::summary total;
     auto prefetch_item = [&](unsigned item) {
-        row_part at = part_numbered(item, split.parts, order.band_rows);
+        row_part at = part_numbered(item, split.parts);
         if (item < order.items) prefetch_tile<F>(rows, at.row, at.part);
     };
     if (threadIdx.x == 0 && blockIdx.x < split_rung::AHEAD) prefetch_item(blockIdx.x);
@@ -92,16 +90,14 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RE
     if (threadIdx.x == 0) ticket = atomicAdd((unsigned *)order.ticket, 1);
     __syncthreads();
     if (ticket < order.items) {
-        row_part at = part_numbered(ticket, split.parts, order.band_rows);
+        row_part at = part_numbered(ticket, split.parts);
         auto ours = summarise_part(rows, formula, formula.begin(at.row), split, at.row, at.part);
         if (threadIdx.x < WARP) hand_in(split, order, at, ours);
     }
     if (ticket < order.lag) return;
 
-    row_part at = part_numbered(ticket - order.lag, split.parts, order.band_rows);
-    if (order.lag == order.items) at.part = split.parts - 1 - at.part; // what was read last is still in L2
+    row_part at = part_numbered(ticket - order.lag, split.parts);
     int64_t last = at.part + (unsigned)(split.tiles - 1 - at.part) / split.parts * split.parts;
-    if (order.lag == order.items) prefetch_tile<F>(rows, at.row, last);
     auto given = formula.begin(at.row);
     ON_AMD(__syncwarp()); // the two warps are one wavefront, so handing in must stay ahead of the wait
     if (threadIdx.x == WARP) {
@@ -118,18 +114,33 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RE
     }
 }
 
+// It goes backwards, since what was read last is still in L2.
+template <typename F>
+__global__ void __launch_bounds__(TILE_THREADS)
+    write_tiles(operands_of<F> rows, F formula, split_rows<F> split) {
+    unsigned item = gridDim.x - 1 - blockIdx.x, row = item % (unsigned)rows.count,
+             tile = item / (unsigned)rows.count;
+    prefetch_tile<F>(rows, row, tile);
+    wait_for_earlier_kernels();
+    auto given = formula.begin(row);
+    auto mine = load_tile(rows, formula, given, row, tile);
+    typename F::summary total = split.summaries[(int64_t)row * split.parts];
+    store_slice(mine, formula, formula.finish(given, total, tile == 0 && threadIdx.x == 0));
+}
+
 template <typename F> void split_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
     split_rows<F> split = split_rows_of<F>(job, rows.shape);
-    if constexpr (F::OUTPUTS == 0) {
-        launch(job, summarise_parts<F>, {rows.count * split.parts, TILE_THREADS}, rows, formula, split);
-    } else {
-        bool cached = row_bytes(rows.shape) * (F::INPUTS + F::VECTORS) <= CACHED_BYTES;
-        if (cached) split.parts = most_parts(rows.shape);
-        unsigned band_rows = cached ? 1 : rows.count, items = rows.count * split.parts;
-        uint64_t *words = (uint64_t *)(engine_scratch(job, rows.shape) + summary_bytes(rows.shape));
-        relay order = {band_rows, items, min(band_rows * split.parts + SLACK, items), words, words + 1};
-        uw_zero(job, words, 1 + rows.count);
-        launch(job, rows_in_relay<F>, {(int64_t)items + order.lag, TILE_THREADS}, rows, formula, split,
-               order);
-    }
+    if constexpr (F::OUTPUTS > 0)
+        if (rows.count > 1 && row_bytes(rows.shape) * (F::INPUTS + F::VECTORS) <= CACHED_BYTES) {
+            split.parts = most_parts(rows.shape);
+            unsigned items = rows.count * split.parts;
+            uint64_t *words = (uint64_t *)(engine_scratch(job, rows.shape) + summary_bytes(rows.shape));
+            relay order = {items, min(split.parts + SLACK, items), words, words + 1};
+            uw_zero(job, words, 1 + rows.count);
+            return launch(job, rows_in_relay<F>, {(int64_t)items + order.lag, TILE_THREADS}, rows, formula,
+                          split, order);
+        }
+    launch(job, summarise_parts<F, true>, {rows.count * split.parts, TILE_THREADS}, rows, formula, split);
+    if constexpr (F::OUTPUTS > 0)
+        launch(job, write_tiles<F>, {rows.count * split.tiles, TILE_THREADS}, rows, formula, split);
 }
