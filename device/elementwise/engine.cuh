@@ -3,7 +3,7 @@
 //
 // The tensors are [rows, length] with the layout UW_ROWS. Each has its own pitch, so the halves of a wider
 // tensor, or one row repeated, need no copy. A team of up to a warp takes a span of one row, DEPTH chunks a
-// thread. What is not in whole aligned chunks, the team takes an element a thread at a time.
+// thread. What is not in whole aligned chunks, the team takes in single elements.
 #pragma once
 
 #include "device/chunk.cuh"
@@ -11,7 +11,7 @@
 #include "device/rung.cuh"
 #include "device/strided.cuh"
 
-constexpr int ELEMENTWISE_THREADS = 256;
+constexpr int ELEMENTWISE_THREADS = 256, FIRST_BLOCKS = 512;
 
 template <typename T> struct pitched {
     T *data;
@@ -20,6 +20,10 @@ template <typename T> struct pitched {
 
 // A kernel's argument. A thread has DEPTH * INPUTS loads in flight: 2 to 4 keep memory busy.
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH> struct operands {
+    // Such loads keep memory busy without a prefetch, once it has started. They take many registers, which
+    // small blocks give back sooner.
+    static constexpr bool HAS_MANY_INPUTS = INPUTS > 8;
+
     pitched<T> out[OUTPUTS], in[INPUTS];
     int64_t length, chunked; // of a row, and of the part of it that moves in chunks
     int64_t spans;
@@ -43,9 +47,11 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
         if (phase_of(tensor.data) != 0 || tensor.pitch % PER_CHUNK<T> != 0) all.chunked = 0;
         (t < OUTPUTS ? all.out[t] : all.in[t - OUTPUTS]) = tensor;
     }
-    // A thread's single elements wait for each other, so it gets just one if the GPU has threads to spare.
-    constexpr int FEW_ELEMENTS = 1 << 18;
-    int per_thread = !all.chunked && rows.count * rows.length <= FEW_ELEMENTS ? 1 : DEPTH * PER_CHUNK<T>;
+    // A thread's single elements wait for each other, so it gets few if the GPU has threads to spare.
+    constexpr int SPARE_THREADS = 1 << 17;
+    int per_thread = DEPTH * PER_CHUNK<T>;
+    if (!all.chunked)
+        per_thread = power_of_two_for(ceil_div(rows.count * rows.length, SPARE_THREADS), per_thread);
     int64_t threads_per_row = max(ceil_div(rows.length, per_thread), (int64_t)1);
     // Single elements coalesce only across a team, so a short row of them gets more threads.
     int team =
@@ -58,8 +64,9 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
 
 // A team for every span, unless that is more than `most_blocks`.
 template <typename Operands> static uw_grid grid_for(const Operands &all, int64_t most_blocks = INT32_MAX) {
-    int64_t blocks = ceil_div(all.spans << all.team_bits, ELEMENTWISE_THREADS);
-    return {max(min(blocks, most_blocks), (int64_t)1), ELEMENTWISE_THREADS};
+    unsigned threads = all.HAS_MANY_INPUTS ? ELEMENTWISE_THREADS / 4 : ELEMENTWISE_THREADS;
+    int64_t blocks = ceil_div(all.spans << all.team_bits, threads);
+    return {max(min(blocks, most_blocks), (int64_t)1), threads};
 }
 
 // A span as one of its threads sees it. Counts are in elements from the span's start.
@@ -119,16 +126,26 @@ DEVICE void work_on_chunks(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span 
 
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
 DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s, Formula formula) {
+    constexpr int AT_ONCE = 4;
 #pragma unroll 1
-    for (int i = s.chunked + s.member; i < s.length; i += s.team) {
-        float in[INPUTS], out[OUTPUTS] = {};
+    for (int first = s.chunked + s.member; first < s.length; first += AT_ONCE * s.team) {
+        T loaded[AT_ONCE][INPUTS] = {};
 #pragma unroll
-        for (int t = 0; t < INPUTS; t++)
-            in[t] = t == 0 || all.in[t].data ? (float)start_of(all.in[t], s)[i] : 0;
-        formula(out, in);
+        for (int turn = 0, i = first; turn < AT_ONCE; turn++, i += s.team)
 #pragma unroll
-        for (int t = 0; t < OUTPUTS; t++)
-            if (all.out[t].data) start_of(all.out[t], s)[i] = out[t];
+            for (int t = 0; t < INPUTS; t++)
+                if (i < s.length && (t == 0 || all.in[t].data)) loaded[turn][t] = start_of(all.in[t], s)[i];
+#pragma unroll
+        for (int turn = 0, i = first; turn < AT_ONCE; turn++, i += s.team) {
+            if (i >= s.length) break;
+            float in[INPUTS], out[OUTPUTS] = {};
+#pragma unroll
+            for (int t = 0; t < INPUTS; t++) in[t] = loaded[turn][t];
+            formula(out, in);
+#pragma unroll
+            for (int t = 0; t < OUTPUTS; t++)
+                if (all.out[t].data) start_of(all.out[t], s)[i] = out[t];
+        }
     }
 }
 
@@ -147,7 +164,7 @@ template <typename Operands> DEVICE span await_span(const Operands &all) {
     int64_t number = thread_in_grid() >> all.team_bits;
     span s = span_at(all, number);
     if (number >= all.spans) s.chunked = s.length = 0;
-    prefetch_span(all, s);
+    if (!all.HAS_MANY_INPUTS || blockIdx.x < FIRST_BLOCKS) prefetch_span(all, s);
     wait_for_earlier_kernels();
     return s;
 }
