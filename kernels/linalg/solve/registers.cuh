@@ -100,9 +100,10 @@ template <int N> DEVICE void substitute(const lane_share<N> &mine, int n, int pi
 }
 
 template <int N>
-DEVICE void solve_each_column(const lane_share<N> &mine, const systems &s, int64_t matrix, int pitch) {
+DEVICE void solve_each_column(const lane_share<N> &mine, const systems &s, int64_t matrix, int pitch,
+                              int share, int shares) {
     int rows = matrix < s.count ? s.n : 0;
-    for (int64_t column = 0; column < s.k; column++) {
+    for (int64_t column = share; column < s.k; column += shares) {
         auto place = [&](int row) { return (matrix * s.n + row) * s.k + column; };
         float b[2];
         for (int r = 0; r < 2; r++) b[r] = mine.me + r * N / 2 < rows ? s.b[place(mine.me + r * N / 2)] : 0;
@@ -116,17 +117,20 @@ DEVICE void solve_each_column(const lane_share<N> &mine, const systems &s, int64
 // As many as leave a thread the registers that it needs.
 static constexpr int resident_blocks(int n, bool fills) { return n <= 8 ? 16 : n > 32 ? 4 : fills ? 10 : 8; }
 
-// Where a matrix FILLS its N rows exactly, the compiler works out most bounds and addresses.
+// Where a matrix FILLS its N rows exactly, the compiler works out most bounds and addresses. If few matrices
+// have many right-hand sides, several blocks eliminate the same ones, and take `shares` of the columns.
 template <task WHAT, int N, bool FILLS>
 __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resident_blocks(N, FILLS)))
-    eliminate_in_registers(systems s, staging layout) {
+    eliminate_in_registers(systems s, staging layout, unsigned shares) {
     constexpr int MATRICES = ROWS_PER_WARP / N;
     constexpr bool TINY = FILLS && N <= 8; // a row is within a sector, so it needs no staging on the way in
     __shared__ float staged[WARPS][ROWS_PER_WARP * (N + 1)];
     __shared__ uint8_t pivot_rows[WARPS][MATRICES][N];
     int warp = uniform_warp_number(), lane = threadIdx.x % WARP, group = lane / (N / 2), n = FILLS ? N : s.n;
     if (FILLS) layout = staging_for(N);
-    int64_t first = ((int64_t)blockIdx.x * WARPS + warp) * MATRICES, matrix = first + group;
+    if (WHAT == INVERT) shares = 1;
+    unsigned share = blockIdx.x % shares;
+    int64_t first = ((int64_t)(blockIdx.x / shares) * WARPS + warp) * MATRICES, matrix = first + group;
     if (first >= s.count) return;
     int elements = min(s.count - first, (int64_t)MATRICES) * n * n;
     const float *from = s.a + first * n * n;
@@ -166,10 +170,10 @@ __global__ void __launch_bounds__(WARPS *WARP, blocks_that_fit(WARPS *WARP, resi
         }
     }
     eliminate<WHAT, TINY ? N : 1>(mine, n, layout.pitch);
-    if (s.info && mine.me == 0 && matrix < s.count) s.info[matrix] = mine.info;
+    if (s.info && share == 0 && mine.me == 0 && matrix < s.count) s.info[matrix] = mine.info;
 
     if constexpr (WHAT == SOLVE) {
-        solve_each_column(mine, s, matrix, layout.pitch);
+        solve_each_column(mine, s, matrix, layout.pitch, share, shares);
     } else {
         stage_inverse(mine, n, layout.pitch);
         float *to = s.x + first * n * n;
@@ -188,7 +192,10 @@ template <task WHAT, int N = 4> static void run_in_registers(const uw_job *job) 
         if (s.n > N) return run_in_registers<WHAT, 2 * N>(job);
     auto kernel =
         s.n == N ? eliminate_in_registers<WHAT, N, WHAT == INVERT> : eliminate_in_registers<WHAT, N, false>;
-    launch(job, kernel, {ceil_div(s.count, WARPS * ROWS_PER_WARP / N), WARPS * WARP}, s, staging_for(s.n));
+    int64_t blocks = ceil_div(s.count, WARPS * ROWS_PER_WARP / N),
+            room = job->gpu.sms * resident_blocks(N, false);
+    int64_t shares = WHAT == SOLVE && blocks ? max(min(s.k, room / blocks), (int64_t)1) : 1;
+    launch(job, kernel, {blocks * shares, WARPS * WARP}, s, staging_for(s.n), shares);
 }
 
 static inline const char *unless_small(const uw_job *job) {

@@ -19,11 +19,13 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 static void arrange(uw_job *job, uw_tensor *views) { fold_batches(job, views, B); }
 
 /* In registers a matrix's right-hand sides go one after another, so many of them need many matrices. */
+/* `registers` takes a matrix's columns one at a time, so many long ones are slow once the GPU is full. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { FEW_COLUMNS = 32, MATRICES_PER_SM = 32 };
-    const int64_t *shape = job->tensors[B].shape;
-    bool fills_gpu = shape[2] <= FEW_COLUMNS || shape[0] >= (int64_t)job->gpu.sms * MATRICES_PER_SM;
-    if (fills_gpu && uw_applies(&uw_solve_registers, job)) return &uw_solve_registers;
+    enum { SMALL_ORDER = 16, FEW_VALUES = 768, VALUES_PER_SM = 4096 };
+    const uw_tensor *b = &job->tensors[B];
+    bool is_slow = b->shape[1] > SMALL_ORDER && b->shape[1] * b->shape[2] > FEW_VALUES &&
+                   uw_count(b) > (int64_t)job->gpu.sms * VALUES_PER_SM;
+    if (!is_slow && uw_applies(&uw_solve_registers, job)) return &uw_solve_registers;
     return uw_applies(&uw_solve_blocked, job) ? &uw_solve_blocked : &uw_solve_elimination;
 }
 
