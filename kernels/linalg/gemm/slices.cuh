@@ -2,6 +2,8 @@
 // members of a batch, whose outputs go to the workspace, and a second kernel adds them in a fixed order.
 #pragma once
 
+#include "device/reduce.cuh"
+#include "device/scan.cuh"
 #include "words.cuh"
 
 struct slicing {
@@ -38,19 +40,21 @@ template <typename Large, typename Small> static size_t bytes_of_slices(const uw
     return slices > 1 ? slices * g.m * g.n * sizeof(float) : 0;
 }
 
-constexpr int ADDERS = 128;
+constexpr int ADDERS = 128, IN_FLIGHT = 16;
 
-static __global__ void add_slices(const __grid_constant__ gemm<float> g, const float *sums, int slices) {
-    unsigned output = thread_in_grid(), width = g.n, count = g.m * width;
+// Where there are many slices, a team of lanes shares an output.
+static __global__ void add_slices(const __grid_constant__ gemm<float> g, const float *sums, int slices,
+                                  int team) {
+    unsigned output = (unsigned)thread_in_grid() / team, member = threadIdx.x % team, width = g.n,
+             count = g.m * width;
     wait_for_earlier_kernels();
-    if (output >= count) return;
-    constexpr int IN_FLIGHT = 16;
     double total = 0;
-    for (int first = 0; first < slices; first += IN_FLIGHT) {
+    for (int first = member * IN_FLIGHT; output < count && first < slices; first += team * IN_FLIGHT) {
 #pragma unroll
         for (int i = first; i < first + IN_FLIGHT; i++) total += i < slices ? sums[i * count + output] : 0;
     }
-    write_activated(g, output / width, output % width, total);
+    total = warp_reduce<plus<double>>(total, team);
+    if (output < count && member == 0) write_activated(g, output / width, output % width, total);
 }
 
 template <typename Large, typename Small> static void multiply_in_slices(const uw_job *job) {
@@ -63,5 +67,6 @@ template <typename Large, typename Small> static void multiply_in_slices(const u
         job,
         {{sums, g.n, 1}, {}, g.a, g.b, g.m, g.n, g.k, 1, 0, UW_FUSED_NONE, {plan.slices, 1, {g.m * g.n}}},
         plan.depth);
-    launch(job, add_slices, {ceil_div(g.m * g.n, ADDERS), ADDERS}, g, sums, plan.slices);
+    int team = power_of_two_for(ceil_div(plan.slices, IN_FLIGHT), WARP);
+    launch(job, add_slices, {ceil_div(g.m * g.n * team, ADDERS), ADDERS}, g, sums, plan.slices, team);
 }

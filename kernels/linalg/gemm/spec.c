@@ -141,6 +141,7 @@ static const case_line cases[] = {
     {"3x5x4x520", "precision=split transpose_a=*", .dtypes = F32},
     {"2047x2049x1021", "precision=* beta=0.5", .dtypes = F32, .tier = LARGE},
     {"256x256x65536", "precision=*", .dtypes = F32, .tier = LARGE},
+    {"33x35x16400", "precision=*", .dtypes = F32, .tier = LARGE},
     {"30000x64x64", .tier = LARGE},
     {"2100000x3x5", .tier = LARGE},
     {"3x2100000x5", .tier = LARGE},
