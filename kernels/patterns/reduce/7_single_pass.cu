@@ -4,7 +4,7 @@
 #include "device/prefetch.cuh"
 #include "reduce.cuh"
 
-constexpr int THREADS = 512, BLOCKS_PER_SM = 2;
+constexpr int THREADS = 512, BLOCKS_PER_SM = 2, BLOCKS_AHEAD = 32;
 
 // An argmax needs some of the registers for its index.
 static __host__ __device__ constexpr int loads_at_once(formula f) { return f == ARGMAX ? 4 : 8; }
@@ -68,9 +68,16 @@ __global__ void __launch_bounds__(THREADS, blocks_that_fit(THREADS, BLOCKS_PER_S
         for (int i = 0; i < loads_at_once(F) / 2; i++)
             prefetch(r.x + row * r.rows.pitch +
                      ((part * loads_at_once(F) + i) * THREADS + me) * PER_CHUNK<T>);
-    if (threadIdx.x == 0 && threads < THREADS && r.rows.pitch == r.rows.length) // short rows, in one piece
-        prefetch_elements(r.x + row * r.rows.pitch,
-                          min(r.rows.count - row, (int64_t)(THREADS / threads)) * r.rows.length);
+    if (threadIdx.x == 0 && threads < THREADS && r.rows.pitch == r.rows.length) { // short rows, in one piece
+        int64_t each = THREADS / threads;
+        auto prefetch_rows = [&](int64_t first) {
+            if (first < r.rows.count)
+                prefetch_elements(r.x + first * r.rows.pitch,
+                                  min(r.rows.count - first, each) * r.rows.length);
+        };
+        if (blockIdx.x < BLOCKS_AHEAD) prefetch_rows(row);
+        prefetch_rows(row + BLOCKS_AHEAD * each);
+    }
     wait_for_earlier_kernels();
     partial<F> total = row < r.rows.count ? reduce_share<F>(r, row, part, me, threads) : identity<F>();
     total = group_reduce<combine<F>>(total, threads);
@@ -103,6 +110,8 @@ static size_t scratch_bytes(const uw_job *job) {
 template <typename T> static void run(const uw_job *job) {
     reduction<T> r = reduction_of<T>(job, parts_of(job));
     int threads = power_of_two_for(threads_fed(job), THREADS);
+    // A load that takes one sector from each of many lines is slow.
+    if (r.rows.length * sizeof(T) >= 192) threads = max(threads, 4);
     launch(job, FOR_FORMULA(job, reduce_single_pass, T),
            {ceil_div(r.rows.count, THREADS / threads) * r.parts, THREADS}, r, threads, job->counters);
 }
