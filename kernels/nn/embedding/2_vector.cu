@@ -11,6 +11,9 @@ constexpr int DEPTH = 2;
 // The wait for an index is shorter if an earlier warp has brought it to L2.
 constexpr int SPANS_AHEAD = 1 << 15;
 
+// A prefetch goes to L2 even if L1 has the line, so with a small table they would all queue for a few lines.
+constexpr int SMALL_TABLE_BYTES = 1 << 20;
+
 template <typename T>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
     embedding_vector(operands<T, 1, 1, DEPTH> all, index_array indices, uint64_t rows, unsigned *bad_data) {
@@ -28,7 +31,7 @@ __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
     all.in[0] = {all.in[0].data + (exists ? (int64_t)row : 0) * all.in[0].pitch, 0};
 
     auto copy = [&](float *out, const float *in) { *out = exists ? *in : 0; };
-    prefetch_span(all, s);
+    if (rows * all.length * sizeof(T) > SMALL_TABLE_BYTES) prefetch_span(all, s);
     work_on_span(all, s, copy);
 }
 

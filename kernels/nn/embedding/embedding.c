@@ -40,12 +40,12 @@ static void arrange(uw_job *job, uw_tensor *views) {
     job->tensors[INDICES] = uw_fold(&views[INDICES], 1, runs);
 }
 
-/* A row of less than a chunk would be one thread's, whose elements then wait for each other. */
+/* A row of less than a chunk is one thread's, and many such threads wait longer than those of `naive`. */
 static const uw_rung *choose(const uw_job *job) {
-    const uw_tensor *weight = &job->tensors[WEIGHT];
-    bool is_narrow = weight->shape[1] * (int64_t)uw_dtype_size(weight->dtype) < UW_CHUNK_BYTES;
-    bool is_dense = uw_has_layout(weight, UW_DENSE) && uw_has_layout(&job->tensors[Y], UW_DENSE);
-    return is_narrow && is_dense ? &uw_embedding_naive : &uw_embedding_vector;
+    enum { MANY = 1 << 18 };
+    const uw_tensor *y = &job->tensors[Y];
+    bool is_narrow = y->shape[1] * (int64_t)uw_dtype_size(y->dtype) < UW_CHUNK_BYTES;
+    return is_narrow && uw_count(y) > MANY ? &uw_embedding_naive : &uw_embedding_vector;
 }
 
 const uw_op_definition uw_embedding_op = {
