@@ -42,11 +42,12 @@ static inline bool suits_columns(const uw_job *job, row_shape shape) {
 }
 
 /* In registers, a short row that starts anywhere leaves most of its threads idle, and a tiny one gives each
- * too little to load. */
+ * too little to load. Many rows that are both even repay a dense copy. */
 static inline bool suits_narrow(row_shape shape) {
-    enum { SHORT_BYTES = 768, TINY_BYTES = 48 };
+    enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15 };
     int64_t bytes = row_bytes(shape);
     bool whole_chunks = bytes % UW_CHUNK_BYTES == 0;
+    if (!whole_chunks && bytes * shape.inputs <= TINY_BYTES && row_count(shape) >= MANY) return true;
     return uw_has_layout(shape.x, UW_DENSE | UW_ALIGNED) &&
            bytes * shape.inputs <= (whole_chunks ? TINY_BYTES : SHORT_BYTES);
 }

@@ -48,15 +48,18 @@ void uw_arrange_latent(uw_job *job, uw_tensor *views) {
         job->tensors[OUT].data = NULL;
 }
 
-/* `wgmma` is slow to start, and needs a copy of all keys if their rows are off the 16-byte boundaries. */
+/* `wgmma` is slow to start each tile of heads, and needs a copy of all keys if their rows are off the 16-byte
+ * boundaries. The costs are in microseconds on an H100. */
 const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma) {
-    enum { WARPS_PER_SM = 20, SLOTS_TO_START = 12, KEY_VALUES_COPIED_PER_SLOT = 1 << 19 };
+    enum { WARPS_PER_SM = 20, TILE_ROWS = 64 };
+    const double SLOT = 0.55, SLOT_VALUE = 2e-3, START = 8, TILE = 6, COPIED_VALUE = 1.5e-6;
     const uw_tensor *keys = &job->tensors[CACHE];
     latent p = uw_latent_of(job);
-    double waves = fmax((double)p.groups * p.rows / (job->gpu.sms * WARPS_PER_SM), 1);
-    double copied = uw_has_layout(keys, UW_ROWS | UW_ALIGNED) ? 0 : (double)uw_count(keys);
-    bool pays = p.slots * waves > SLOTS_TO_START + copied / KEY_VALUES_COPIED_PER_SLOT;
-    return pays && uw_applies(wgmma, job) ? wgmma : simple;
+    double groups_per_sm = (double)p.groups / job->gpu.sms;
+    double walking = p.slots * fmax(groups_per_sm * p.rows / WARPS_PER_SM, 1) * (SLOT + SLOT_VALUE * p.width);
+    double starting = START + TILE * ceil(groups_per_sm * ceil((double)p.rows / TILE_ROWS));
+    if (!uw_has_layout(keys, UW_ROWS | UW_ALIGNED)) starting += COPIED_VALUE * (double)uw_count(keys);
+    return walking > starting && uw_applies(wgmma, job) ? wgmma : simple;
 }
 
 latent uw_latent_of(const uw_job *job) {

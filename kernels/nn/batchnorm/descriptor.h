@@ -38,8 +38,8 @@ static inline void arrange_channels(uw_job *job, uw_tensor *views, int count, in
  * several kernels, whose starts outlast a tiny job. */
 static inline const uw_rung *choose_by_runs(const uw_job *job, const uw_tensor *x, const uw_rung *split,
                                             const uw_rung *on_chip, const uw_rung *columns) {
-    enum { SHORT_RUN_BYTES = 256, TINY = 1 << 14 };
-    bool is_tiny = uw_count(x) <= TINY && x->shape[1] <= job->gpu.sms && x->shape[2] > 1;
+    enum { SHORT_RUN_BYTES = 256, TINY = 1 << 16 };
+    bool is_tiny = uw_count(x) <= TINY && x->shape[1] <= 2 * (int64_t)job->gpu.sms;
     if (x->shape[2] * (int64_t)uw_dtype_size(x->dtype) < SHORT_RUN_BYTES && !is_tiny) return columns;
     return uw_applies(on_chip, job) ? on_chip : split;
 }

@@ -12,23 +12,26 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_filter(&uw_filter1d_op.about, tensors, options, 1);
 }
 
-/* Transforms take as long as a few hundred taps, for whole segments, and several microseconds to start. */
+/* Transforms take as long as a few hundred taps, for whole segments, and several microseconds to start. One
+ * thread's walk over very many taps outlasts that start. */
 static bool suits_fft(const uw_job *job) {
-    enum { TAPS_OF_EQUAL_COST = 256, SEGMENT = 4096, PRODUCTS_PER_SM_IN_START = 3 << 20 };
+    enum { TAPS_OF_EQUAL_COST = 256, SEGMENT = 4096, PRODUCTS_PER_SM_IN_START = 3 << 20, LONG_WALK = 5000 };
     int64_t length = job->tensors[X].shape[2], signals = job->tensors[X].shape[0];
     int64_t taps = uw_count(&job->tensors[WEIGHTS]);
     double saved = (double)signals * ((double)length * (double)taps -
                                       ((double)(length + taps) + SEGMENT / 2.0) * TAPS_OF_EQUAL_COST);
-    return job->gpu.fast_doubles && saved > (double)job->gpu.sms * PRODUCTS_PER_SM_IN_START;
+    bool walks_long = taps >= LONG_WALK && signals <= job->gpu.sms;
+    return job->gpu.fast_doubles && (walks_long || saved > (double)job->gpu.sms * PRODUCTS_PER_SM_IN_START);
 }
 
 static const uw_rung *choose(const uw_job *job) {
     if (uw_applies(&uw_filter1d_fft, job) && suits_fft(job)) return &uw_filter1d_fft;
-    /* A tile serves one row, so short rows leave most of it idle. */
-    enum { SHORT = 32 };
+    /* A tile is slow to start, and a small job does not repay that. */
+    enum { FEW_TAPS = 32, FEW_PER_SM = 512 };
     const uw_tensor *x = &job->tensors[X];
-    bool is_short = x->shape[x->rank - 1] <= SHORT && uw_count(&job->tensors[WEIGHTS]) <= SHORT;
-    return is_short ? &uw_filter1d_naive : &uw_filter1d_register_window;
+    bool is_small = uw_count(&job->tensors[WEIGHTS]) <= FEW_TAPS && x->shape[0] <= job->gpu.sms &&
+                    uw_count(x) <= (int64_t)job->gpu.sms * FEW_PER_SM;
+    return is_small ? &uw_filter1d_naive : &uw_filter1d_register_window;
 }
 
 const uw_op_definition uw_filter1d_op = {

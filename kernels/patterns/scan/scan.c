@@ -25,7 +25,7 @@ static void arrange(uw_job *job, uw_tensor *views) {
 /* A walk along a row or a column is serial, so it must be short, or there must be enough to fill the GPU. */
 static const uw_rung *choose(const uw_job *job) {
     enum {
-        SHORT_COLUMN = 256,
+        SHORT_COLUMN = 64,
         COLUMNS_PER_SM = 64,
         SHORT_BYTES = 2048,
         HALF_A_TILE_BYTES = 16384,

@@ -30,11 +30,12 @@ static void arrange(uw_job *job, uw_tensor *views) {
 
 /* One warp walks a whole row, so that must be short, or one of enough rows to fill the GPU. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { SHORT_ROW = 1024, LONG_ROW = 4096, ROWS_PER_SM = 16 };
+    enum { TINY_ROW = 256, SHORT_ROW = 1024, LONG_ROW = 4096, ROWS_PER_SM = 16 };
     const int64_t *shape = job->tensors[X].shape;
     bool many = shape[0] * shape[1] >= (int64_t)job->gpu.sms * ROWS_PER_SM;
     if (shape[2] <= (many ? LONG_ROW : SHORT_ROW) && uw_applies(&uw_topk_registers, job))
         return &uw_topk_registers;
+    if (many && shape[2] <= TINY_ROW) return &uw_topk_sorting;
     if (uw_applies(&uw_topk_champions, job)) return &uw_topk_champions;
     return uw_applies(&uw_topk_radix_select, job) ? &uw_topk_radix_select : &uw_topk_sorting;
 }

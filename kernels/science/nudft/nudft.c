@@ -71,13 +71,13 @@ static double whole_tiles(int64_t length, int tile) { return ceil((double)length
 /* A tile costs the same however little of it the image fills, and the gather has only a thread for each
  * output. The costs are for one pair of a voxel and a sample, relative to the tensor cores'. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { MIRRORED_COST = 6, GATHER_COST = 64, THREADS_TO_FILL_AN_SM = 1024 };
+    enum { MIRRORED_COST = 6, GATHER_COST = 64, THREADS_TO_FILL_AN_SM = 1024, START_COST = 200000000 };
     extents e = extents_of(job);
     bool has_tensor_cores = uw_applies(&uw_nudft_tensor_cores, job);
     double in_tiles = whole_tiles(e.lines, TILE_LINES) * whole_tiles(e.columns, TILE_WIDTH) *
                       whole_tiles(e.samples, TILE_LINES) * (has_tensor_cores ? 1 : MIRRORED_COST);
     double threads = fmax((double)targets_of(e), job->gpu.sms * THREADS_TO_FILL_AN_SM);
-    if (threads * (double)sources_of(e) * GATHER_COST <= in_tiles) return &uw_nudft_gather;
+    if (threads * (double)sources_of(e) * GATHER_COST <= in_tiles + START_COST) return &uw_nudft_gather;
     return has_tensor_cores ? &uw_nudft_tensor_cores : &uw_nudft_mirrored;
 }
 

@@ -26,15 +26,17 @@ static void arrange(uw_job *job, uw_tensor *views) {
     uw_attention_arrange(&job->tensors[Q], &views[Q], job->options);
 }
 
-/* Whether both passes fit the GPU at once, with blocks that take only a few steps. They then start sooner
- * than one pass does. */
+/* Whether both passes fit the GPU at once, with blocks that take only a few steps, or have a few waves of
+ * blocks that take just one. They then end sooner than one pass does. */
 static bool is_small(const uw_job *job) {
-    enum { SHORT = 128, TILE = 64 };
+    enum { SHORT = 128, TILE = 64, FEW_WAVES = 3 };
     const int64_t *q = job->tensors[Q].shape, *k = job->tensors[K].shape;
-    int64_t queries = q[HEAD_AXIS] * q[ROW_AXIS],
+    int64_t heads = q[BATCH_AXIS] * q[HEAD_AXIS], queries = q[HEAD_AXIS] * q[ROW_AXIS],
             longest = q[ROW_AXIS] > k[ROW_AXIS] ? q[ROW_AXIS] : k[ROW_AXIS];
+    if (k[ROW_AXIS] <= TILE && queries <= TILE * k[HEAD_AXIS])
+        return heads <= (int64_t)FEW_WAVES * job->gpu.sms;
     return k[ROW_AXIS] <= SHORT && queries <= SHORT * k[HEAD_AXIS] &&
-           2 * q[BATCH_AXIS] * q[HEAD_AXIS] * ((longest + TILE - 1) / TILE) <= job->gpu.sms;
+           2 * heads * ((longest + TILE - 1) / TILE) <= job->gpu.sms;
 }
 
 static const uw_rung *choose(const uw_job *job) {
