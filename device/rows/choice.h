@@ -42,7 +42,7 @@ static inline bool suits_columns(const uw_job *job, row_shape shape) {
 }
 
 /* In registers, a short row that starts anywhere leaves most of its threads idle, and a tiny one gives each
- * too little to load. Many rows that are both even repay a dense copy. */
+ * too little to load. If many rows are both tiny and ragged, a dense copy pays. */
 static inline bool suits_narrow(row_shape shape) {
     enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15 };
     int64_t bytes = row_bytes(shape);

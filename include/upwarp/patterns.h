@@ -24,7 +24,7 @@ UW_API uw_status uw_scan(uw_context *ctx, uw_tensor y, uw_tensor x, uw_reduction
 
 /** Copies the elements of `x` whose `mask` (bool or u8, of the same shape) is not zero to the front of `y`,
  * in row-major order. `y` is a vector with room for all of `x`, and the rest of it is left alone. `count` is
- * an i64 of rank 0 in GPU memory. The workspace is about 8 bytes for each 8192 elements of up to 4 bytes. */
+ * an i64 of rank 0 in GPU memory. The workspace is at most about 8 bytes for each 1024 elements. */
 UW_API uw_status uw_compact(uw_context *ctx, uw_tensor y, uw_tensor count, uw_tensor x, uw_tensor mask);
 
 /** Counts the elements of `x` in bins of equal width from `low` to `high`. `counts` is an i64 vector with an

@@ -18,7 +18,6 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 
 static void arrange(uw_job *job, uw_tensor *views) { fold_batches(job, views, B); }
 
-/* In registers a matrix's right-hand sides go one after another, so many of them need many matrices. */
 /* `registers` takes a matrix's columns one at a time, so many long ones are slow once the GPU is full. */
 static const uw_rung *choose(const uw_job *job) {
     enum { SMALL_ORDER = 16, FEW_VALUES = 768, VALUES_PER_SM = 4096 };

@@ -45,7 +45,8 @@ static const uw_rung *choose(const uw_job *job) {
     enum { MANY = 1 << 18 };
     const uw_tensor *y = &job->tensors[Y];
     bool is_narrow = y->shape[1] * (int64_t)uw_dtype_size(y->dtype) < UW_CHUNK_BYTES;
-    return is_narrow && uw_count(y) > MANY ? &uw_embedding_naive : &uw_embedding_vector;
+    bool is_dense = uw_has_layout(&job->tensors[WEIGHT], UW_DENSE) && uw_has_layout(y, UW_DENSE);
+    return is_narrow && is_dense && uw_count(y) > MANY ? &uw_embedding_naive : &uw_embedding_vector;
 }
 
 const uw_op_definition uw_embedding_op = {

@@ -35,7 +35,7 @@ static const uw_rung *choose(const uw_job *job) {
     bool many = shape[0] * shape[1] >= (int64_t)job->gpu.sms * ROWS_PER_SM;
     if (shape[2] <= (many ? LONG_ROW : SHORT_ROW) && uw_applies(&uw_topk_registers, job))
         return &uw_topk_registers;
-    if (many && shape[2] <= TINY_ROW) return &uw_topk_sorting;
+    if (many && shape[2] <= TINY_ROW) return &uw_topk_sorting; /* k is much of the row */
     if (uw_applies(&uw_topk_champions, job)) return &uw_topk_champions;
     return uw_applies(&uw_topk_radix_select, job) ? &uw_topk_radix_select : &uw_topk_sorting;
 }
