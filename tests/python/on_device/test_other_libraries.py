@@ -30,7 +30,7 @@ def check(sample: Sample, upload: Any, download: Any) -> None:
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_cupy(sample: Sample) -> None:
     cupy = pytest.importorskip("cupy")
-    check(sample, lambda x: cupy.asarray(x[::-1].copy())[::-1], cupy.asnumpy)
+    check(sample, lambda x: cupy.asarray(x[::-1].copy())[::-1] if x.ndim else cupy.asarray(x), cupy.asnumpy)
 
 
 def test_cupy_keeps_its_stream_and_its_pool() -> None:
@@ -49,7 +49,9 @@ def test_cupy_keeps_its_stream_and_its_pool() -> None:
 
 @pytest.mark.parametrize("sample", FLOAT_SAMPLES, ids=name_of)
 def test_jax(sample: Sample) -> None:
-    check(sample, pytest.importorskip("jax").device_put, np.asarray)
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64(sample.name == "adamw_step"):  # its step is an int64
+        check(sample, jax.device_put, np.asarray)
 
 
 def test_jax_in_bfloat16() -> None:
