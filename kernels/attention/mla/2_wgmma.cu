@@ -7,7 +7,7 @@
 
 constexpr int THREADS = SUMMERS + WARPGROUP;
 
-template <typename T>
+template <typename T, bool FULL>
 static __global__ void __launch_bounds__(THREADS, 1)
     mla_wgmma(const __grid_constant__ latent p, const __grid_constant__ sharing s,
               const __grid_constant__ latent_maps maps) {
@@ -25,7 +25,7 @@ static __global__ void __launch_bounds__(THREADS, 1)
     int warp = uniform_warp_number();
     if (warp < SUMMERS / WARP) {
         shrink_registers_to<SUMMER_REGISTERS>();
-        run_summer<T>(warp, p, s, maps);
+        run_summer<T, FULL>(warp, p, s, maps);
     } else {
         grow_registers_to<SCORER_REGISTERS>();
         run_scorer<T>(p, s);
@@ -58,7 +58,9 @@ void uw_attend_on_wgmma(const uw_job *job) {
     int teams = min(ceil_div(most_steps, LEAST_SHARE), (int64_t)job->gpu.sms / s.team_size);
     int blocks = teams * s.team_size;
     bool is_f16 = job->dtype == UW_F16;
-    launch(job, is_f16 ? mla_wgmma<f16> : mla_wgmma<bf16>, {blocks, THREADS, TILES_BYTES}, p, s,
+    auto full = is_f16 ? mla_wgmma<f16, true> : mla_wgmma<bf16, true>;
+    auto narrower = is_f16 ? mla_wgmma<f16, false> : mla_wgmma<bf16, false>;
+    launch(job, p.width == UW_LATENT_MOST_WIDTH ? full : narrower, {blocks, THREADS, TILES_BYTES}, p, s,
            maps_of(job, p));
     if (teams > 1 && p.slots > BN)
         launch(job, is_f16 ? mla_merge<f16> : mla_merge<bf16>,

@@ -75,14 +75,15 @@ DEVICE void store_partial_chunks(int stage, const cursor &c, sources from, const
     __syncwarp(); // lane 0 publishes them with the note
 }
 
-DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &p) {
+// A kernel for keys of the FULL width has no bounds to check.
+template <bool FULL> DEVICE void gather_rows(int stage, const cursor &c, sources from, const latent &p) {
     int column = thread_in_block() % 8 * 8;
 #pragma unroll
     for (int i = 0; i < 2; i++) {
         bool exists = from.rows[i] != NO_KEY;
         const uint16_t *row = source_row(c, from.rows[i], p);
         uint32_t to = address_of(stage) + swizzled_offset(loaded_row(i), thread_in_block() % 8);
-        if (p.width == UW_LATENT_MOST_WIDTH) {
+        if constexpr (FULL) {
 #pragma unroll
             for (int box = 0; box < BOXES; box++)
                 copy_chunk_async_if<false>(exists, to + box * BOX_BYTES, row + column + box * BOX);
@@ -107,6 +108,7 @@ DEVICE void request_page(int stage, int first_row, const CUtensorMap *pages) {
 constexpr int LOADERS_ARRIVALS = SUMMERS + SUMMERS / WARP;
 
 // All summers call this, once none of them needs the stage.
+template <bool FULL>
 DEVICE void fill_stage(int stage, const cursor &c, sources from, const latent &p, const CUtensorMap *pages) {
     note &n = board().notes[stage];
     int thread = thread_in_block(), lane = thread & (WARP - 1), warp = thread >> 5;
@@ -118,13 +120,13 @@ DEVICE void fill_stage(int stage, const cursor &c, sources from, const latent &p
 
     bool is_page = p.lengths && has_keys(c) && c.slot + BN <= c.end_slot && from.rows[0] != NO_KEY;
     bool gathers = !is_page && c.holds != NOTHING;
-    if (gathers && p.width % 8) store_partial_chunks(stage, c, from, p);
+    if (!FULL && gathers && p.width % 8) store_partial_chunks(stage, c, from, p);
     if (is_page && leads)
         request_page(stage, from.rows[0], pages);
     else if (lane == 0)
         mbarrier_arrive(landed(stage));
     if (gathers)
-        gather_rows(stage, c, from, p);
+        gather_rows<FULL>(stage, c, from, p);
     else
         mbarrier_arrive(landed(stage));
 }
@@ -143,9 +145,10 @@ DEVICE entries plan_first_load(int warp, const latent &p, const sharing &s) {
     return plan_load(warp, c, p);
 }
 
+template <bool FULL>
 DEVICE entries load_next(int stage, int warp, entries own, const latent &p, const sharing &s,
                          const CUtensorMap *pages) {
-    fill_stage(stage, board().cursors[warp], look_up(board().cursors[warp], own, p), p, pages);
+    fill_stage<FULL>(stage, board().cursors[warp], look_up(board().cursors[warp], own, p), p, pages);
     cursor c = board().cursors[warp];
     move_on(c, p, s);
     return plan_load(warp, c, p);

@@ -47,11 +47,11 @@ DEVICE void store_piece(float (&outputs)[HALF / 8][4], int stage, int warp, cons
     }
 }
 
-template <typename T>
+template <typename T, bool FULL>
 DEVICE void run_summer(int warp, const latent &p, const sharing &s, const latent_maps &maps) {
     entries next = plan_first_load(warp, p, s);
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES; stage++) next = load_next(stage, warp, next, p, s, &maps.pages);
+    for (int stage = 0; stage < STAGES; stage++) next = load_next<FULL>(stage, warp, next, p, s, &maps.pages);
 
     float outputs[HALF / 8][4];
     wgmma_clear(outputs);
@@ -66,6 +66,6 @@ DEVICE void run_summer(int warp, const latent &p, const sharing &s, const latent
             wgmma_clear(outputs);
         }
         warpgroup_sync<2>(SUMMERS_BARRIER);
-        next = load_next(now.stage, warp, next, p, s, &maps.pages);
+        next = load_next<FULL>(now.stage, warp, next, p, s, &maps.pages);
     }
 }
