@@ -23,7 +23,7 @@ def nudft_forward(image: Array, k: Array, *, rung: str | None = None) -> Array:
 
 
 def nudft_adjoint(samples: Array, k: Array, shape: Sequence[int], *, rung: str | None = None) -> Array:
-    """The adjoint of `nudft_forward`, which is not its inverse: an image of this shape, with a last axis of 2."""
+    """The adjoint of `nudft_forward`, not its inverse: an image of this shape, with a last axis of 2."""
     if not 1 <= len(shape) <= 3:
         raise ValueError(f"nudft: shape has {len(shape)} lengths; expected 1 to 3")
     return call("nudft", samples, k, "adjoint", *[None] * (3 - len(shape)), *shape, rung)
