@@ -53,7 +53,7 @@ def microseconds_of(port: Port, request: Request, memory: torch.Tensor) -> float
     """As PyTorch's peers are timed. The first set of tensors is the one that will be judged."""
     copies = [memory.clone() for _ in range(torch_peers.set_count(request) - 1)]
     sets = [arguments_for(port, request, each) for each in [memory, *copies]]
-    return torch_peers.time_function(lambda given: port(**given), sets, torch_peers.rest_before(request))
+    return torch_peers.time_function(lambda given: port(**given), sets, request["rest_seconds"])
 
 
 def answer(port: Port, request: Request) -> dict[str, Any]:
