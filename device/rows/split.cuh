@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RE
 
 // It goes backwards, since what was read last is still in L2.
 template <typename F>
-__global__ void __launch_bounds__(TILE_THREADS)
+__global__ void __launch_bounds__(TILE_THREADS, blocks_that_fit(TILE_THREADS, RELAY_BLOCKS))
     write_tiles(operands_of<F> rows, F formula, split_rows<F> split) {
     unsigned item = gridDim.x - 1 - blockIdx.x, row = item % (unsigned)rows.count,
              tile = item / (unsigned)rows.count;
