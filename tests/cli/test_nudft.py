@@ -1,4 +1,6 @@
-"""What nudft refuses. The adjoint test is in tests/host/test_nudft.c."""
+"""What nudft refuses, and its rounding beside a peak. The adjoint test is in tests/host/test_nudft.c."""
+
+import os
 
 import numpy as np
 import pytest
@@ -23,3 +25,18 @@ def test_refusals(cli, tmp_path, x, k, options, message):
     np.save(tmp_path / "k.npy", np.zeros(k, np.float32))
     done = cli("apply", "nudft", "x.npy", "k.npy", "-o", "y.npy", *options.split(), status=2, cwd=tmp_path)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("columns", [6, 8])
+def test_a_peak_passes_few_roundings_to_its_mirror_image(cli, tmp_path, columns):
+    """Equal samples peak at the centre. Many SMs cut the sum into many parts, whose roundings would add up."""
+    x = np.tile(np.float32([0.7, -0.3]), (30000, 1))
+    k = np.random.default_rng(0).uniform(-0.5, 0.5, (len(x), 1)).astype(np.float32)
+    np.save(tmp_path / "x.npy", x)
+    np.save(tmp_path / "k.npy", k)
+    command = ["apply", "nudft", "x.npy", "k.npy", "-o", "y.npy", "--columns", columns, "--sim"]
+    cli(*command, cwd=tmp_path, env=os.environ | {"UPWARP_SIM_SMS": "132"})
+    centre = columns // 2
+    truth = np.exp(2j * np.pi * np.outer(np.arange(columns) - centre, k)) @ x.view(np.complex64)[:, 0]
+    y = np.load(tmp_path / "y.npy").view(np.complex64)[:, 0]
+    assert abs(y[centre - 1] - truth[centre - 1]) < 1.5 * 2**-24 * abs(truth[centre])

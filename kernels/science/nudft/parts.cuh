@@ -37,11 +37,15 @@ DEVICE share share_of_block(const transform &t, parts p) {
             part ? p.others + (part - 1) * outputs : t.y};
 }
 
+// In f64, since mixing passes a large sum's rounding on to its mirror image, which may be small.
 DEVICE float2 total_of_parts(const transform &t, parts p, int64_t i, int64_t outputs) {
-    float2 total = t.y[i];
+    double real = t.y[i].x, imaginary = t.y[i].y;
 #pragma unroll 8
-    for (int part = 1; part < p.count; part++) total = plus(total, p.others[(part - 1) * outputs + i]);
-    return total;
+    for (int part = 1; part < p.count; part++) {
+        float2 sum = p.others[(part - 1) * outputs + i];
+        real += sum.x, imaginary += sum.y;
+    }
+    return {(float)real, (float)imaginary};
 }
 
 static __global__ void add_parts(transform t, parts p, int64_t outputs) {

@@ -140,6 +140,7 @@ static const case_line cases[] = {
     {"65535..65536x2x3", BOTH, .tier = LARGE},
     {"100001x70", BOTH, .tier = LARGE},
     {"5x130x140001", BOTH, .tier = LARGE},
+    {"5x6x69696", .views = "dense,repeated", .tier = LARGE},
     {"1025x1024x1025x3", .tier = HUGE},
     {"128x128x128x284592", .tier = SCOREBOARD, .label = "f32 128x128x128 284592 samples"},
     {"512x512x32768", .tier = SCOREBOARD, .label = "f32 512x512 32768 samples"},
