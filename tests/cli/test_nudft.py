@@ -29,7 +29,7 @@ def test_refusals(cli, tmp_path, x, k, options, message):
 
 @pytest.mark.parametrize("columns", [6, 8])
 def test_a_peak_passes_few_roundings_to_its_mirror_image(cli, tmp_path, columns):
-    """Equal samples peak at the centre. Many SMs cut the sum into many parts, whose roundings would add up."""
+    """Equal samples peak at the centre. Many SMs cut the sum into many parts, whose roundings add up."""
     x = np.tile(np.float32([0.7, -0.3]), (30000, 1))
     k = np.random.default_rng(0).uniform(-0.5, 0.5, (len(x), 1)).astype(np.float32)
     np.save(tmp_path / "x.npy", x)
