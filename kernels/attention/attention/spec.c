@@ -159,6 +159,8 @@ static const case_line cases[] = {
      .label = "bf16 b2 h16 s8192 d128 window1024"},
     {"1x16x16384x64", "causal=1", .dtypes = BF16, .tier = SCOREBOARD,
      .label = "bf16 b1 h16 s16384 d64 causal"},
+    {"128x16x128x128", "causal=1", .dtypes = BF16, .tier = SCOREBOARD,
+     .label = "bf16 b128 h16 s128 d128 causal"},
     {"32x16x512x128", .dtypes = BF16, .tier = SCOREBOARD, .label = "bf16 b32 h16 s512 d128 full"},
     {"16x32x1x128x2048x8", .dtypes = BF16, .tier = SCOREBOARD,
      .label = "bf16 b16 32q 8kv 1 query s2048 d128"},
