@@ -32,8 +32,7 @@ struct split_rung {
     template <typename F> static void run(const uw_job *job, const operands_of<F> &rows, const F &formula);
 };
 
-// Parts are numbered row after row. A block writes the one that is `lag` before the one it
-// summarises.
+// Parts are numbered row after row. A block writes the one that is `lag` before the one it summarises.
 struct relay {
     unsigned items, lag;
     uint64_t *ticket, *arrivals; // a row's arrivals count its parts, and then once more for their total

@@ -51,7 +51,7 @@ void uw_arrange_latent(uw_job *job, uw_tensor *views) {
 /* `wgmma` is slow to start each tile of heads, and needs a copy of all keys if their rows are off the 16-byte
  * boundaries. The costs are in microseconds on an H100. */
 const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma) {
-    enum { WARPS_PER_SM = 20, TILE_ROWS = 64 };
+    enum { WARPS_PER_SM = 20 };
     const double SLOT = 0.55, SLOT_VALUE = 2e-3, START = 8, TILE = 6, COPIED_VALUE = 1.5e-6;
     const uw_tensor *keys = &job->tensors[CACHE];
     latent p = uw_latent_of(job);

@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+enum { TILE_ROWS = 64 }; /* heads that `wgmma` multiplies at once */
+
 enum { OUT, LSE, Q, CACHE, LATENT_TENSORS = 6 };
 enum { MLA_TABLE = CACHE + 1, LENGTHS };
 enum { INDICES = CACHE + 1, SPARSE_TABLE };

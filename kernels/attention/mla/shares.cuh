@@ -9,7 +9,7 @@
 #include "device/attention/parts.cuh"
 #include "device/scan.cuh"
 
-constexpr int BM = 64, BN = UW_LATENT_PAGE, VALUES = UW_LATENT_MOST_VALUES;
+constexpr int BM = TILE_ROWS, BN = UW_LATENT_PAGE, VALUES = UW_LATENT_MOST_VALUES;
 constexpr int LARGEST_TEAM = 4, LEAST_SHARE = 2;
 constexpr int MERGE_STEPS = 8; // take about as long as storing a tile's parts and merging them
 

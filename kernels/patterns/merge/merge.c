@@ -36,7 +36,7 @@ static void arrange(uw_job *job, uw_tensor *views) {
 /* A search in each thread is sooner done than a tile, while there are threads to spare. */
 static const uw_rung *choose(const uw_job *job) {
     enum { FEW_PER_SM = 256 };
-    return uw_count(&job->tensors[0]) <= (int64_t)job->gpu.sms * FEW_PER_SM ? &uw_merge_co_rank
+    return uw_count(&job->tensors[Y]) <= (int64_t)job->gpu.sms * FEW_PER_SM ? &uw_merge_co_rank
                                                                             : &uw_merge_path;
 }
 

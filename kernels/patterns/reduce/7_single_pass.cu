@@ -111,7 +111,8 @@ template <typename T> static void run(const uw_job *job) {
     reduction<T> r = reduction_of<T>(job, parts_of(job));
     int threads = power_of_two_for(threads_fed(job), THREADS);
     // A load that takes one sector from each of many lines is slow.
-    if (r.rows.length * sizeof(T) >= 192) threads = max(threads, 4);
+    constexpr int BYTES_TO_FEED_FOUR = 192;
+    if (r.rows.length * sizeof(T) >= BYTES_TO_FEED_FOUR) threads = max(threads, 4);
     launch(job, FOR_FORMULA(job, reduce_single_pass, T),
            {ceil_div(r.rows.count, THREADS / threads) * r.parts, THREADS}, r, threads, job->counters);
 }

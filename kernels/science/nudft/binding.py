@@ -44,6 +44,6 @@ def _gradients(context: Context, grad: Tensor, *, direction: str, **_: object) -
     if context.needs[1]:
         raise no_backward("nudft's k")
     (k,) = context.saved_tensors
-    return nudft_adjoint(grad, k, context.shapes[0][:-1]) if direction == "forward" else nudft_forward(
-        grad, k
-    ), None
+    if direction == "forward":
+        return nudft_adjoint(grad, k, context.shapes[0][:-1]), None
+    return nudft_forward(grad, k), None
