@@ -48,18 +48,32 @@ void uw_arrange_latent(uw_job *job, uw_tensor *views) {
         job->tensors[OUT].data = NULL;
 }
 
-/* `wgmma` is slow to start each tile of heads, and needs a copy of all keys if their rows are off the 16-byte
+/* More warps share a row while the GPU has room for them, and each has keys enough to load at once. */
+slot_sharing uw_share_slots(const uw_job *job, const latent *p) {
+    int width = p->width <= NARROW_KEYS   ? NARROW_KEYS
+                : p->width <= MIDDLE_KEYS ? MIDDLE_KEYS
+                                          : UW_LATENT_MOST_WIDTH;
+    int64_t rows = (int64_t)p->groups * p->rows, room = (int64_t)job->gpu.sms * RESIDENT_WARPS(width);
+    int sharers = 1;
+    while (sharers < MOST_SHARERS && 2 * rows * sharers <= room && sharers * KEYS_AT_ONCE(width) < p->slots)
+        sharers *= 2;
+    return (slot_sharing){width, sharers};
+}
+
+/* `wgmma` is slow to start each tile of heads, and needs a copy of each tensor whose rows are off the 16-byte
  * boundaries. The costs are in microseconds on an H100. */
-const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma) {
-    enum { WARPS_PER_SM = 20 };
-    const double SLOT = 0.55, SLOT_VALUE = 2e-3, START = 8, TILE = 6, COPIED_VALUE = 1.5e-6;
-    const uw_tensor *keys = &job->tensors[CACHE];
+const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *shared_slots, const uw_rung *wgmma) {
+    const double BATCH_OF_KEYS = 2.6, START = 3, TILE = 5.5, COPY = 3.5, COPIED_VALUE = 1.5e-6;
     latent p = uw_latent_of(job);
+    slot_sharing s = uw_share_slots(job, &p);
     double groups_per_sm = (double)p.groups / job->gpu.sms;
-    double walking = p.slots * fmax(groups_per_sm * p.rows / WARPS_PER_SM, 1) * (SLOT + SLOT_VALUE * p.width);
+    double waves = ceil(groups_per_sm * p.rows * s.sharers / RESIDENT_WARPS(s.width));
+    double walking = BATCH_OF_KEYS * waves * ceil((double)p.slots / (s.sharers * KEYS_AT_ONCE(s.width)));
     double starting = START + TILE * ceil(groups_per_sm * ceil((double)p.rows / TILE_ROWS));
-    if (!uw_has_layout(keys, UW_ROWS | UW_ALIGNED)) starting += COPIED_VALUE * (double)uw_count(keys);
-    return walking > starting && uw_applies(wgmma, job) ? wgmma : simple;
+    for (int t = OUT; t <= CACHE; t++)
+        if (t != LSE && !uw_has_layout(&job->tensors[t], wgmma->layouts[t]))
+            starting += COPY + COPIED_VALUE * (double)uw_count(&job->tensors[t]);
+    return walking > starting && uw_applies(wgmma, job) ? wgmma : shared_slots;
 }
 
 latent uw_latent_of(const uw_job *job) {

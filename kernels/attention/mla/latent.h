@@ -36,13 +36,26 @@ typedef struct {
 
 latent uw_latent_of(const uw_job *job);
 
+/* How `shared_slots` takes a job: the width that it pads keys to, and the warps that share a row. */
+enum { NARROW_KEYS = 64, MIDDLE_KEYS = 256, MOST_SHARERS = 8 };
+
+#define KEYS_AT_ONCE(width) ((width) == NARROW_KEYS ? 8 : (width) == MIDDLE_KEYS ? 4 : 2)
+#define RESIDENT_WARPS(width) ((width) == NARROW_KEYS ? 32 : 16) /* on an SM */
+
+typedef struct {
+    int width, sharers;
+} slot_sharing;
+
+slot_sharing uw_share_slots(const uw_job *job, const latent *p);
+
 /* For `infer`: checks q, the options, and `keys` with its table, which may be absent. Describes the outputs.
  */
 uw_status uw_infer_latent(const uw_op *op, uw_tensor *tensors, const double *options, int table);
 void uw_arrange_latent(uw_job *job, uw_tensor *views);
-const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *simple, const uw_rung *wgmma);
+const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *shared_slots, const uw_rung *wgmma);
 
 void uw_attend_simply(const uw_job *job);
+void uw_attend_in_shares(const uw_job *job);
 void uw_attend_on_wgmma(const uw_job *job);
 size_t uw_bytes_for_latent_parts(const uw_job *job);
 

@@ -5,10 +5,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-extern const uw_rung uw_mla_simple, uw_mla_wgmma;
+extern const uw_rung uw_mla_simple, uw_mla_shared_slots, uw_mla_wgmma;
 extern const uw_op_definition uw_mla_op;
 
-static const uw_rung *const rungs[] = {&uw_mla_simple, &uw_mla_wgmma};
+static const uw_rung *const rungs[] = {&uw_mla_simple, &uw_mla_shared_slots, &uw_mla_wgmma};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_op *op = &uw_mla_op.about;
@@ -25,7 +25,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    return uw_choose_latent(job, &uw_mla_simple, &uw_mla_wgmma);
+    return uw_choose_latent(job, &uw_mla_shared_slots, &uw_mla_wgmma);
 }
 
 const uw_op_definition uw_mla_op = {

@@ -63,6 +63,7 @@ static const case_line cases[] = {
     {"1x63..65x1x2x16x8", .flavour = "even"},
     {"1x70x1x3x512x64", .flavour = "even", .dtypes = BF16},
     {"1x3x2x1x264x8", .dtypes = F16},
+    {"1x40x1x2x100x9", .flavour = "even", .dtypes = F16},
     {"2x5x1x2x5..7x3", .dtypes = F16},
     {"1x200x1x2x11x2", .flavour = "even", .dtypes = BF16},
     {"2x3x1x2x3x2", .flavour = "even", .dtypes = F16, .views = "padded"},

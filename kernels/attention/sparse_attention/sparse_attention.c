@@ -5,10 +5,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-extern const uw_rung uw_sparse_attention_simple, uw_sparse_attention_wgmma;
+extern const uw_rung uw_sparse_attention_simple, uw_sparse_attention_shared_slots, uw_sparse_attention_wgmma;
 extern const uw_op_definition uw_sparse_attention_op;
 
-static const uw_rung *const rungs[] = {&uw_sparse_attention_simple, &uw_sparse_attention_wgmma};
+static const uw_rung *const rungs[] = {&uw_sparse_attention_simple, &uw_sparse_attention_shared_slots,
+                                       &uw_sparse_attention_wgmma};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *q = &tensors[Q], *indices = &tensors[INDICES], *table = &tensors[SPARSE_TABLE];
@@ -27,7 +28,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 }
 
 static const uw_rung *choose(const uw_job *job) {
-    return uw_choose_latent(job, &uw_sparse_attention_simple, &uw_sparse_attention_wgmma);
+    return uw_choose_latent(job, &uw_sparse_attention_shared_slots, &uw_sparse_attention_wgmma);
 }
 
 const uw_op_definition uw_sparse_attention_op = {
