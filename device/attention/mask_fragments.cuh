@@ -5,6 +5,7 @@
 
 #include "device/attention/mask.cuh"
 #include "device/attention/softmax.cuh"
+#include "device/ptx/load_if.cuh"
 
 // A bit for each of a lane's scores in one row, set for those left of `column`.
 DEVICE unsigned scores_left_of(int column) {
@@ -83,15 +84,6 @@ DEVICE void hide_invisible(float (&scores)[TILES][4], const attention &a, const 
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++)
         if (!(visible >> i & 1)) scores[i / 4][i % 4] = -INFINITY;
-}
-
-// from + steps * stride in one instruction, where the compiler would take five.
-template <typename Element> DEVICE const Element *stepped(const Element *from, int steps, int stride) {
-    ON_NVIDIA(asm("mad.wide.s32 %0, %1, %2, %0;"
-                  : "+l"(from)
-                  : "r"(steps), "r"(stride * (int)sizeof(Element))));
-    ON_AMD(from += (int64_t)steps * stride);
-    return from;
 }
 
 // Past the ends of the mask it repeats the last row and column, so that no load needs a branch.

@@ -22,3 +22,12 @@ template <typename T> DEVICE T load_if(bool wanted, const T *from) {
     memcpy((void *)&value, &bits, sizeof value);
     return value;
 }
+
+// from + steps * stride in one instruction, where the compiler would take five.
+template <typename Element> DEVICE const Element *stepped(const Element *from, int steps, int stride) {
+    ON_NVIDIA(asm("mad.wide.s32 %0, %1, %2, %0;"
+                  : "+l"(from)
+                  : "r"(steps), "r"(stride * (int)sizeof(Element))));
+    ON_AMD(from += (int64_t)steps * stride);
+    return from;
+}

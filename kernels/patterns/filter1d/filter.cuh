@@ -36,10 +36,10 @@ void uw_filter1d_replace_nans(const uw_job *job);
 
 // The index whose value stands at `i`, or a negative one for a zero. No output depends on what lies beyond
 // one reflection, but the last tile may ask for it.
-DEVICE int64_t source_of(int64_t i, int64_t length, uw_border border) {
+template <typename Index> DEVICE Index source_of(Index i, Index length, uw_border border) {
     if (i >= 0 && i < length) return i;
     if (border == UW_BORDER_REPLICATE) return i < 0 ? 0 : length - 1;
-    int64_t mirrored = i < 0 ? -i : 2 * (length - 1) - i;
+    Index mirrored = i < 0 ? -i : 2 * (length - 1) - i;
     return border == UW_BORDER_REFLECT && mirrored < length ? mirrored : -1;
 }
 

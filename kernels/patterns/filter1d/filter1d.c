@@ -1,12 +1,12 @@
 #include "descriptor.h"
 
 extern const uw_rung uw_filter1d_naive, uw_filter1d_constant, uw_filter1d_halo_tiles, uw_filter1d_cached_halo,
-    uw_filter1d_register_window, uw_filter1d_fft;
+    uw_filter1d_register_window, uw_filter1d_fft, uw_filter1d_flat;
 extern const uw_op_definition uw_filter1d_op;
 
-static const uw_rung *const rungs[] = {&uw_filter1d_naive,           &uw_filter1d_constant,
-                                       &uw_filter1d_halo_tiles,      &uw_filter1d_cached_halo,
-                                       &uw_filter1d_register_window, &uw_filter1d_fft};
+static const uw_rung *const rungs[] = {
+    &uw_filter1d_naive,           &uw_filter1d_constant, &uw_filter1d_halo_tiles, &uw_filter1d_cached_halo,
+    &uw_filter1d_register_window, &uw_filter1d_fft,      &uw_filter1d_flat};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     return infer_filter(&uw_filter1d_op.about, tensors, options, 1);
@@ -24,14 +24,28 @@ static bool suits_fft(const uw_job *job) {
     return job->gpu.fast_doubles && (walks_long || saved > (double)job->gpu.sms * PRODUCTS_PER_SM_IN_START);
 }
 
+/* Costs are in a tile's products. A tile costs as if it were full, and is slow to start. One thread's walk
+ * over many taps is slower still. */
+static bool suits_flat(const uw_job *job) {
+    enum {
+        TILE = 384,
+        TILE_OVERHEAD = 40,
+        START_PER_SM = 300000,
+        FLAT_PRODUCT = 6,
+        FLAT_OVERHEAD = 80,
+        LONG_WALK = 96
+    };
+    const uw_tensor *x = &job->tensors[X];
+    int64_t tiles = x->shape[0] * ((x->shape[2] + TILE - 1) / TILE), taps = uw_count(&job->tensors[WEIGHTS]);
+    if (taps > LONG_WALK && tiles < job->gpu.sms) return false;
+    return (double)uw_count(x) * (double)(FLAT_PRODUCT * taps + FLAT_OVERHEAD) <
+           (double)tiles * TILE * (double)(taps + TILE_OVERHEAD) + (double)job->gpu.sms * START_PER_SM;
+}
+
 static const uw_rung *choose(const uw_job *job) {
     if (uw_applies(&uw_filter1d_fft, job) && suits_fft(job)) return &uw_filter1d_fft;
-    /* A tile is slow to start, and a small job does not repay that. */
-    enum { FEW_TAPS = 32, FEW_PER_SM = 512 };
-    const uw_tensor *x = &job->tensors[X];
-    bool is_small = uw_count(&job->tensors[WEIGHTS]) <= FEW_TAPS && x->shape[0] <= job->gpu.sms &&
-                    uw_count(x) <= (int64_t)job->gpu.sms * FEW_PER_SM;
-    return is_small ? &uw_filter1d_naive : &uw_filter1d_register_window;
+    return uw_applies(&uw_filter1d_flat, job) && suits_flat(job) ? &uw_filter1d_flat
+                                                                 : &uw_filter1d_register_window;
 }
 
 const uw_op_definition uw_filter1d_op = {
