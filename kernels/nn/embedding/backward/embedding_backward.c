@@ -4,10 +4,10 @@
 
 #include <math.h>
 
-extern const uw_rung uw_embedding_backward_sorted;
+extern const uw_rung uw_embedding_backward_search, uw_embedding_backward_sorted;
 extern const uw_op_definition uw_embedding_backward_op;
 
-static const uw_rung *const rungs[] = {&uw_embedding_backward_sorted};
+static const uw_rung *const rungs[] = {&uw_embedding_backward_search, &uw_embedding_backward_sorted};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_tensor *dy = &tensors[DY];
@@ -32,9 +32,13 @@ static void arrange(uw_job *job, uw_tensor *views) {
     if (isnan(*padding)) *padding = -1;
 }
 
+/* A search takes a warp for up to 32 columns of a row, and that may have to add every token. */
 static const uw_rung *choose(const uw_job *job) {
-    (void)job;
-    return &uw_embedding_backward_sorted;
+    enum { FEW_TOKENS = 32, COLUMNS = 32, WARPS_PER_SM = 128 };
+    const int64_t *table = job->tensors[DWEIGHT].shape;
+    bool is_small = table[0] * (table[1] / COLUMNS + 1) <= (int64_t)job->gpu.sms * WARPS_PER_SM;
+    return is_small && job->tensors[DY].shape[0] <= FEW_TOKENS ? &uw_embedding_backward_search
+                                                               : &uw_embedding_backward_sorted;
 }
 
 const uw_op_definition uw_embedding_backward_op = {
