@@ -15,10 +15,10 @@ struct outbox {
 
 // Waits until TMA has read the older slot. Lane 0 must commit one group of stores for each slot that it
 // takes.
-DEVICE uint32_t next_slot(outbox &box) {
-    if (threadIdx.x % WARP == 0) tma_store_wait<OUTBOX_SLOTS - 1>();
+template <int SLOTS = OUTBOX_SLOTS> DEVICE uint32_t next_slot(outbox &box) {
+    if (threadIdx.x % WARP == 0) tma_store_wait<SLOTS - 1>();
     __syncwarp();
-    return box.memory + box.sent++ % OUTBOX_SLOTS * SLOT_BYTES;
+    return box.memory + box.sent++ % SLOTS * SLOT_BYTES;
 }
 
 // Two 16x8 tiles, the first of which is the slot's number `tile`.
@@ -27,12 +27,12 @@ DEVICE void fill_slot(uint32_t slot, int tile, four_fragments both) {
     store_fragments(slot + swizzled_offset(lane % 16, tile + lane / 16), both);
 }
 
-template <typename T, int TILES>
+template <typename T, int SLOTS = OUTBOX_SLOTS, int TILES>
 DEVICE void send_band(outbox &box, const CUtensorMap *map, origin band, float (&outputs)[TILES][4]) {
     unsigned lane = threadIdx.x % WARP;
 #pragma unroll
     for (int first = 0; first < TILES; first += 8) {
-        uint32_t slot = next_slot(box);
+        uint32_t slot = next_slot<SLOTS>(box);
 #pragma unroll
         for (int tile = 0; tile < 8; tile += 2) {
             const float *left = outputs[first + tile], *right = outputs[first + tile + 1];

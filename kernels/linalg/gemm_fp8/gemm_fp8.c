@@ -1,13 +1,12 @@
 #include "core/op.h"
 #include "product.h"
 
-extern const uw_rung uw_gemm_fp8_simple, uw_gemm_fp8_promoted, uw_gemm_fp8_persistent, uw_gemm_fp8_mfma;
+extern const uw_rung uw_gemm_fp8_simple, uw_gemm_fp8_promoted, uw_gemm_fp8_persistent, uw_gemm_fp8_square,
+    uw_gemm_fp8_mfma;
 extern const uw_op_definition uw_gemm_fp8_op;
 
 static const uw_rung *const rungs[] = {
-    &uw_gemm_fp8_simple,
-    &uw_gemm_fp8_promoted,
-    &uw_gemm_fp8_persistent,
+    &uw_gemm_fp8_simple, &uw_gemm_fp8_promoted, &uw_gemm_fp8_persistent, &uw_gemm_fp8_square,
 #ifdef UPWARP_HIP
     &uw_gemm_fp8_mfma,
 #endif
@@ -28,7 +27,7 @@ static const uw_rung *choose(const uw_job *job) {
 #ifdef UPWARP_HIP
     if (uw_applies(&uw_gemm_fp8_mfma, job)) return &uw_gemm_fp8_mfma;
 #endif
-    return uw_choose_product(job, rungs);
+    return uw_choose_product(job, rungs, &uw_gemm_fp8_square);
 }
 
 const uw_op_definition uw_gemm_fp8_op = {

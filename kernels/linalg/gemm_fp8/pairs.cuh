@@ -15,14 +15,14 @@ template <int BN> struct tiling {
     static constexpr int PAIR_ROWS = STACKED ? PAIR * BM : BM, PAIR_COLUMNS = STACKED ? BN : PAIR * BN;
     static constexpr int A_BOX = STACKED ? BM : BM / PAIR, B_BOX = STACKED ? BN / PAIR : BN;
     static constexpr int STAGES = RING_BYTES / STAGE_BYTES<BM, BN>;
+    static constexpr int PRODUCERS = STAGES % PRODUCER_WARPS ? PRODUCER_WARPS / 2 : PRODUCER_WARPS;
+    static_assert(STAGES % PRODUCERS == 0, "each stage has one producer");
 
-    // A narrow tile is its block's only one, and fills one slot. That leaves room for its many stages'
-    // scales.
-    static constexpr int OUTBOX_BYTES = STACKED ? OUTBOX_BYTES_PER_WARP : SLOT_BYTES;
+    // The smaller tiles leave through one slot. That makes room for their many stages' scales.
+    static constexpr int SLOTS = STACKED ? OUTBOX_SLOTS : 1, OUTBOX_BYTES = SLOTS * SLOT_BYTES;
     static constexpr int BARRIERS = RING_BYTES + CONSUMER_WARPS * OUTBOX_BYTES,
                          SCALES = BARRIERS + BARRIER_BYTES;
     static_assert(SCALES + STAGES * sizeof(stage_scales) <= SHARED_BYTES);
-    static_assert(STAGES % PRODUCER_WARPS == 0, "each stage has one producer");
 };
 
 struct product_maps {
@@ -47,7 +47,7 @@ DEVICE void produce(Ring &stages, unsigned &until_mine, stage_scales *scales, co
     scale_sources from = sources_for(p, tile);
 #pragma unroll 1
     for (int k = 0; k < (int)p.k; k += UW_BOX_BYTES / sizeof(T), advance(stages), advance(from, p)) {
-        if (until_mine-- % PRODUCER_WARPS != 0) continue;
+        if (until_mine-- % tiling<BN>::PRODUCERS != 0) continue;
         wait_until_empty(stages);
         if (!IS_BF16<T>) request_scales(&scales[stages.stage], from, full(stages));
         __syncwarp();
@@ -91,7 +91,7 @@ DEVICE void consume(Ring &stages, const stage_scales *scales, outbox &mine, cons
     }
     origin band = {tile.at.row + warp * 16, tile.at.column};
     if (maps.has_d && band.row + 16 <= tile.size)
-        send_band<bf16>(mine, &maps.d, {tile.first_row + band.row, band.column}, totals);
+        send_band<bf16, tiling<BN>::SLOTS>(mine, &maps.d, {tile.first_row + band.row, band.column}, totals);
     else
         store_band(outputs_of(p, tile.first_row, tile.size), band, totals);
 }
@@ -125,10 +125,11 @@ __global__ void __launch_bounds__(THREADS, 1)
     if (warp >= CONSUMER_WARPS) {
         if constexpr (shape::STACKED) shrink_registers_to<PRODUCER_REGISTERS>();
         unsigned until_mine = warp - CONSUMER_WARPS;
+        if (until_mine >= shape::PRODUCERS) return;
         for_each_tile(
             [&](const group_tile &tile) { produce<T, BN>(stages, until_mine, scales, p, maps, tile); });
         for (int i = 0; i < shape::STAGES; i++, advance(stages)) // the other block may still arrive here
-            if (until_mine-- % PRODUCER_WARPS == 0) wait_until_empty(stages);
+            if (until_mine-- % shape::PRODUCERS == 0) wait_until_empty(stages);
     } else {
         if constexpr (shape::STACKED) grow_registers_to<CONSUMER_REGISTERS>();
         outbox mine = {stages.stages + RING_BYTES + warp * shape::OUTBOX_BYTES};

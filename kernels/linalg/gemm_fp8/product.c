@@ -2,6 +2,8 @@
 
 #include "core/op.h"
 
+#include <math.h>
+
 static int64_t blocks_in(int64_t length, int64_t block) { return (length + block - 1) / block; }
 
 /* `scale` is either one number, or has the axes of `of` with the lengths that its kind gives them. */
@@ -49,15 +51,20 @@ void uw_arrange_product(uw_job *job, uw_tensor *views) {
     job->options[CAPACITY] = views[A].rank == 3 ? (double)views[A].shape[1] : 0;
 }
 
-/* Whichever takes the fewer clocks, if the groups are even. A pair of blocks takes 128x128 or 256x256
- * outputs. */
-const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs) {
-    enum { SIMPLE, NARROW, WIDE, NARROW_PAIR = 128, WIDE_PAIR = 256, NARROW_STEPS_IN_A_WIDE_ONE = 2 };
-    if (!uw_applies(rungs[WIDE], job)) return rungs[SIMPLE];
+/* The waves of a pair of blocks that takes this many outputs, if the groups are even. */
+static double waves_of(const uw_job *job, int height, int width) {
     const uw_tensor *sizes = &job->tensors[SIZES];
     int64_t groups = sizes->dtype ? sizes->shape[0] : 1, rows = blocks_in(job->tensors[D].shape[0], groups);
-    int64_t n = job->tensors[D].shape[1], pairs = (job->gpu.sms + 1) / 2;
-    int64_t narrow = blocks_in(groups * blocks_in(rows, NARROW_PAIR) * blocks_in(n, NARROW_PAIR), pairs);
-    int64_t wide = blocks_in(groups * blocks_in(rows, WIDE_PAIR) * blocks_in(n, WIDE_PAIR), pairs);
-    return rungs[narrow <= NARROW_STEPS_IN_A_WIDE_ONE * wide ? NARROW : WIDE];
+    int64_t pairs = groups * blocks_in(rows, height) * blocks_in(job->tensors[D].shape[1], width);
+    return (double)blocks_in(pairs, (job->gpu.sms + 1) / 2);
+}
+
+/* Whichever takes the fewest clocks, counted in waves of narrow tiles. */
+const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs, const uw_rung *square) {
+    enum { SIMPLE, NARROW, WIDE };
+    const double SQUARE_WAVE = 1.15, WIDE_WAVE = 2;
+    if (!uw_applies(rungs[WIDE], job)) return rungs[SIMPLE];
+    double narrow = waves_of(job, 128, 128), wide = WIDE_WAVE * waves_of(job, 256, 256);
+    if (square && SQUARE_WAVE * waves_of(job, 128, 256) < fmin(narrow, wide)) return square;
+    return rungs[narrow <= wide ? NARROW : WIDE];
 }

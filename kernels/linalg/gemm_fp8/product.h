@@ -14,6 +14,6 @@ enum { SCALE_BLOCK = 128 };
 uw_status uw_check_scales(const uw_op *op, const uw_tensor *tensors);
 void uw_arrange_product(uw_job *job, uw_tensor *views);
 
-/* Of a ladder with a simple rung, a narrow one and a wide one. */
-const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs);
+/* Of a ladder with a simple rung, a narrow one and a wide one, and a `square` one unless that is NULL. */
+const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs, const uw_rung *square);
 #endif

@@ -27,7 +27,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
     return uw_check_scales(op, tensors);
 }
 
-static const uw_rung *choose(const uw_job *job) { return uw_choose_product(job, rungs); }
+static const uw_rung *choose(const uw_job *job) { return uw_choose_product(job, rungs, NULL); }
 
 const uw_op_definition uw_grouped_gemm_op = {
     .about = {.name = "grouped_gemm",
