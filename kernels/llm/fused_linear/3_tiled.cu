@@ -219,9 +219,13 @@ template <typename T> static void run(const uw_job *job) {
                   .row_groups = (int)ceil_div(l.rows, ROWS)};
         p.run = l.ends == HEADS ? min(l.span & -l.span, TILE_PAIRS) : TILE_PAIRS;
         int64_t clusters = ceil_div(l.pairs, TILE_PAIRS) * p.row_groups;
-        int most = min(MOST_SHARES, p.steps / FEWEST_STEPS);
+        // A block with no step of its own still has its turn at finishing rows.
+        int most = min(MOST_SHARES, max(p.steps / FEWEST_STEPS, min(l.rows, ROWS) / 8));
         for (p.shares = 1; 2 * p.shares <= most && clusters * 2 * p.shares <= job->gpu.sms;) p.shares *= 2;
         size_t bytes = room_of(job, clusters <= job->gpu.sms);
+        // Several groups of rows take long enough that a deep ring gains more than the next kernel's early
+        // start.
+        if (p.row_groups > 1 && clusters <= job->gpu.sms) bytes = MOST_STAGES * STAGE_BYTES<T>;
         p.stages = bytes / STAGE_BYTES<W>;
         uw_tensor x = uw_matrix((void *)l.x, job->dtype, l.rows, l.k);
         x.strides[0] = l.x_pitch;
@@ -242,7 +246,7 @@ RUNG(fused_linear_tiled) = {
     .name = "tiled",
     .idea = "tall tiles of weights share each read of x, and a cluster shares out their K",
     .architectures = UW_SM90,
-    .layouts = LINEAR_LAYOUTS,
+    .layouts = LINEAR_LAYOUTS(UW_ALIGNED),
     .objection = objection,
     .scratch_bytes = scratch_for_norms,
     .launch = EACH_HALF(run),

@@ -84,7 +84,17 @@ static void arrange(uw_job *job, uw_tensor *views) {
         if (views[t].dtype && !uw_has_layout(&views[t], unpacked[t])) job->options[SETTLED] = 0;
 }
 
+/* The later rungs copy weights whose rows are off the 16-byte boundaries. Only many rows of x repay that. */
+static bool suits_warps(const uw_job *job) {
+    enum { FEW_ROWS = 8, FEW_PRODUCTS_PER_SM = 4096 };
+    const uw_tensor *weight = &job->tensors[WEIGHT];
+    if (!uw_has_layout(weight, UW_ROWS) || uw_has_layout(weight, UW_ROWS | UW_ALIGNED)) return false;
+    int64_t rows = job->tensors[X].shape[0];
+    return rows <= FEW_ROWS || uw_count(weight) <= (int64_t)job->gpu.sms * FEW_PRODUCTS_PER_SM / rows;
+}
+
 static const uw_rung *choose(const uw_job *job) {
+    if (suits_warps(job)) return &uw_fused_linear_warp_per_pair;
     if (uw_applies(&uw_fused_linear_streamed, job)) return &uw_fused_linear_streamed;
     return uw_applies(&uw_fused_linear_tiled, job) ? &uw_fused_linear_tiled : &uw_fused_linear_warp_per_pair;
 }

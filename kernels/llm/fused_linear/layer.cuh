@@ -9,9 +9,9 @@
 #include "device/rung.cuh"
 #include "fused_linear.h"
 
-#define LINEAR_LAYOUTS                                                                                       \
+#define LINEAR_LAYOUTS(weight_alignment)                                                                     \
     {                                                                                                        \
-        UW_ROWS, UW_STRIDED, UW_STRIDED, UW_ROWS | UW_ALIGNED, UW_ROWS | UW_ALIGNED, UW_DENSE,               \
+        UW_ROWS, UW_STRIDED, UW_STRIDED, UW_ROWS | UW_ALIGNED, UW_ROWS | (weight_alignment), UW_DENSE,       \
             UW_DENSE | UW_ALIGNED, UW_DENSE, UW_ROWS, UW_DENSE, UW_DENSE, UW_DENSE                           \
     }
 

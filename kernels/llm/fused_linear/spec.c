@@ -150,6 +150,7 @@ static const case_line cases[] = {
     {"?8x?150x48", EARLY "f32_output=*", .flavour = "fp8 bias residual"},
     {"3x134x32", EARLY "gated=*", .flavour = "norm bias residual"},
     {"1x300x16", .flavour = "fp8 norm"},
+    {"5x4x601", .dtypes = F16},
     {"17x6x79", "gated=*", .flavour = "fp8 norm", .dtypes = BF16},
     {"67x5x64", EARLY, .flavour = "residual", .dtypes = BF16},
     {"2x8x1168", "settled=*", .flavour = "norm", .dtypes = BF16},
