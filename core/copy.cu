@@ -107,9 +107,8 @@ __global__ void __launch_bounds__(THREADS)
 
 // The axis along which the source runs, if that is not the target's and both would fill much of a tile.
 static int crossing_axis(const uw_tensor *from) {
-    constexpr int64_t WIDEST_SPACING = 4;
     int last = from->rank - 1;
-    int64_t most = min((int64_t)llabs(from->strides[last]) - 1, WIDEST_SPACING);
+    int64_t most = min((int64_t)llabs(from->strides[last]) - 1, (int64_t)UW_WIDEST_SPACING);
     if (from->shape[last] < SIDE / 4) return -1;
     for (int axis = 0; axis < last; axis++)
         if (from->strides[axis] > 0 && from->strides[axis] <= most && from->shape[axis] >= SIDE / 4)

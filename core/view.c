@@ -43,6 +43,10 @@ bool uw_has_layout(const uw_tensor *tensor, unsigned layout) {
     switch (layout & ~UW_ALIGNED) {
     case UW_DENSE: return joins(tensor, 0, tensor->rank, &length, &stride) && stride == 1;
     case UW_ROWS: return runs_along(tensor, last, aligned) && joins(tensor, 0, last, &length, &stride);
+    case UW_SPACED:
+        return (tensor->shape[last] == 1 ||
+                (tensor->strides[last] > 0 && tensor->strides[last] <= UW_WIDEST_SPACING)) &&
+               joins(tensor, 0, last, &length, &stride);
     case UW_COLUMNS: return runs_along(tensor, last - 1, aligned);
     case UW_MATRIX: return runs_along(tensor, last, aligned) || runs_along(tensor, last - 1, aligned);
     default: return true;

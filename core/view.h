@@ -10,6 +10,8 @@ extern "C" {
 
 enum { UW_CHUNK_BYTES = 16 }; /* the widest load or store that a thread can make */
 
+enum { UW_WIDEST_SPACING = 4 }; /* at which neighbouring lanes still share sectors */
+
 /* What a rung needs of a tensor: one arrangement, with or without UW_ALIGNED. */
 typedef enum {
     UW_STRIDED,    /* any strides */
@@ -17,6 +19,7 @@ typedef enum {
     UW_ROWS,       /* the last axis is contiguous, and all rows are one pitch apart */
     UW_COLUMNS,    /* the last axis but one is contiguous */
     UW_MATRIX,     /* rows or columns */
+    UW_SPACED,     /* like UW_ROWS, but a row's elements may be up to UW_WIDEST_SPACING apart */
     UW_ALIGNED = 8 /* every contiguous run starts on a 16-byte boundary, and runs ascend without overlap */
 } uw_layout;
 

@@ -32,6 +32,10 @@ template <typename T, int OUTPUTS, int INPUTS, int DEPTH> struct operands {
     int span_length;
 };
 
+static inline int step_of(const uw_tensor *rows) {
+    return uw_has_elements(rows) && rows->shape[rows->rank - 1] > 1 ? rows->strides[rows->rank - 1] : 1;
+}
+
 // The outputs come first in `tensors`. Any but the first input may be absent. The first that is present gives
 // the shape.
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
@@ -44,7 +48,8 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
     for (int t = 0; t < OUTPUTS + INPUTS; t++) {
         if (!uw_has_elements(&tensors[t])) continue;
         pitched<T> tensor = {(T *)tensors[t].data, uw_rows_of(&tensors[t]).pitch};
-        if (phase_of(tensor.data) != 0 || tensor.pitch % PER_CHUNK<T> != 0) all.chunked = 0;
+        if (phase_of(tensor.data) != 0 || tensor.pitch % PER_CHUNK<T> != 0 || step_of(&tensors[t]) != 1)
+            all.chunked = 0;
         (t < OUTPUTS ? all.out[t] : all.in[t - OUTPUTS]) = tensor;
     }
     // A thread's single elements wait for each other, so it gets few if the GPU has threads to spare.
@@ -60,6 +65,25 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
     all.spans_per_row = divisor_of(ceil_div(threads_per_row, team));
     all.spans = rows.count * all.spans_per_row.value;
     return all;
+}
+
+// For inputs with the layout UW_SPACED, such as every other column of a tensor. They get a kernel of their
+// own, since the steps would cost the usual one registers.
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
+struct spaced_operands : operands<T, OUTPUTS, INPUTS, DEPTH> {
+    int steps[INPUTS];
+};
+
+// Calls `start` with whichever operands the inputs need.
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Start>
+static void with_operands(const uw_tensor *tensors, Start start) {
+    spaced_operands<T, OUTPUTS, INPUTS, DEPTH> all = {operands_of<T, OUTPUTS, INPUTS, DEPTH>(tensors)};
+    bool is_spaced = false;
+    for (int t = 0; t < INPUTS; t++) {
+        all.steps[t] = step_of(&tensors[OUTPUTS + t]);
+        is_spaced |= all.steps[t] != 1;
+    }
+    is_spaced ? start(all) : start((operands<T, OUTPUTS, INPUTS, DEPTH>)all);
 }
 
 // A team for every span, unless that is more than `most_blocks`.
@@ -87,8 +111,8 @@ DEVICE span span_at(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, uint64_t num
     return {(int64_t)row, column, chunked, length, (int)threadIdx.x & (team - 1), team};
 }
 
-template <typename T> DEVICE T *start_of(pitched<T> tensor, span s) {
-    return tensor.data + (s.row * tensor.pitch + s.column);
+template <typename T> DEVICE T *start_of(pitched<T> tensor, span s, int step = 1) {
+    return tensor.data + (s.row * tensor.pitch + s.column * step);
 }
 
 template <typename T> DEVICE int start_of_chunk(span s, int turn) {
@@ -125,7 +149,8 @@ DEVICE void work_on_chunks(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span 
 }
 
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
-DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s, Formula formula) {
+DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s, Formula formula,
+                            const int *steps = nullptr) {
     constexpr int AT_ONCE = 4;
 #pragma unroll 1
     for (int first = s.chunked + s.member; first < s.length; first += AT_ONCE * s.team) {
@@ -133,8 +158,11 @@ DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span
 #pragma unroll
         for (int turn = 0, i = first; turn < AT_ONCE; turn++, i += s.team)
 #pragma unroll
-            for (int t = 0; t < INPUTS; t++)
-                if (i < s.length && (t == 0 || all.in[t].data)) loaded[turn][t] = start_of(all.in[t], s)[i];
+            for (int t = 0; t < INPUTS; t++) {
+                int step = steps ? steps[t] : 1;
+                if (i < s.length && (t == 0 || all.in[t].data))
+                    loaded[turn][t] = start_of(all.in[t], s, step)[i * step];
+            }
 #pragma unroll
         for (int turn = 0, i = first; turn < AT_ONCE; turn++, i += s.team) {
             if (i >= s.length) break;
@@ -150,21 +178,24 @@ DEVICE void work_on_singles(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span
 }
 
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
-DEVICE void prefetch_span(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s) {
+DEVICE void prefetch_span(const operands<T, OUTPUTS, INPUTS, DEPTH> &all, span s,
+                          const int *steps = nullptr) {
 #pragma unroll
     for (int turn = 0; turn < DEPTH; turn++)
 #pragma unroll
-        for (int t = 0; t < INPUTS; t++)
+        for (int t = 0; t < INPUTS; t++) {
+            int step = steps ? steps[t] : 1;
             if (start_of_chunk<T>(s, turn) < s.length && (t == 0 || all.in[t].data))
-                prefetch(start_of(all.in[t], s) + start_of_chunk<T>(s, turn));
+                prefetch(start_of(all.in[t], s, step) + start_of_chunk<T>(s, turn) * step);
+        }
 }
 
 // Asks for this thread's span, and waits for earlier kernels. It needs the whole `grid_for`.
-template <typename Operands> DEVICE span await_span(const Operands &all) {
+template <typename Operands> DEVICE span await_span(const Operands &all, const int *steps = nullptr) {
     int64_t number = thread_in_grid() >> all.team_bits;
     span s = span_at(all, number);
     if (number >= all.spans) s.chunked = s.length = 0;
-    if (!all.HAS_MANY_INPUTS || blockIdx.x < FIRST_BLOCKS) prefetch_span(all, s);
+    if (!all.HAS_MANY_INPUTS || blockIdx.x < FIRST_BLOCKS) prefetch_span(all, s, steps);
     wait_for_earlier_kernels();
     return s;
 }
@@ -180,6 +211,11 @@ DEVICE void work_on_span(const Operands &all, span s, Formula formula) {
 template <typename Operands, typename Formula>
 DEVICE void for_each_element(const Operands &all, Formula formula) {
     work_on_span(all, await_span(all), formula);
+}
+
+template <typename T, int OUTPUTS, int INPUTS, int DEPTH, typename Formula>
+DEVICE void for_each_element(const spaced_operands<T, OUTPUTS, INPUTS, DEPTH> &all, Formula formula) {
+    work_on_singles(all, await_span(all, all.steps), formula, all.steps);
 }
 
 // The same for a grid of any size, whose teams take spans in turn. Which thread gets which elements, in which

@@ -5,14 +5,13 @@
 
 constexpr int DEPTH = 2;
 
-template <typename T>
-__global__ void __launch_bounds__(ELEMENTWISE_THREADS) scale_columns(operands<T, 1, 2, DEPTH> all) {
+template <typename Operands>
+__global__ void __launch_bounds__(ELEMENTWISE_THREADS) scale_columns(Operands all) {
     for_each_element(all, [](float *y, const float *in) { *y = in[0] * in[1]; });
 }
 
-template <typename T>
-__global__ void __launch_bounds__(ELEMENTWISE_THREADS)
-    scale_rows(operands<T, 1, 1, DEPTH> all, const T *d, divisor rows) {
+template <typename T, typename Operands>
+__global__ void __launch_bounds__(ELEMENTWISE_THREADS) scale_rows(Operands all, const T *d, divisor rows) {
     uint64_t row = span_at(all, thread_in_grid() >> all.team_bits).row;
     const T *factor = d + divide(row, rows);
     for_each_element(all, [=](float *y, const float *a) { *y = *a * (float)*factor; });
@@ -21,12 +20,14 @@ __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
 template <typename T> static void run(const uw_job *job) {
     uw_tensor tensors[] = {job->tensors[Y], job->tensors[A], job->tensors[D]};
     if (job->options[SIDE] == (int)UW_LEFT) {
-        auto all = operands_of<T, 1, 1, DEPTH>(tensors);
-        launch(job, scale_rows<T>, grid_for(all), all, data<T>(job, D), divisor_of(tensors[A].shape[1]));
+        with_operands<T, 1, 1, DEPTH>(tensors, [&](auto all) {
+            launch(job, scale_rows<T, decltype(all)>, grid_for(all), all, data<T>(job, D),
+                   divisor_of(tensors[A].shape[1]));
+        });
     } else {
         uw_broadcast(&tensors[D], &tensors[A]);
-        auto all = operands_of<T, 1, 2, DEPTH>(tensors);
-        launch(job, scale_columns<T>, grid_for(all), all);
+        with_operands<T, 1, 2, DEPTH>(
+            tensors, [&](auto all) { launch(job, scale_columns<decltype(all)>, grid_for(all), all); });
     }
 }
 
@@ -34,6 +35,6 @@ RUNG(dgmm_scaling) = {
     .name = "scaling",
     .idea = "skip the known zeros: one product per element",
     .architectures = UW_ANY_GPU,
-    .layouts = {UW_ROWS, UW_ROWS, UW_DENSE},
+    .layouts = {UW_ROWS, UW_SPACED, UW_DENSE},
     .launch = EACH_FLOAT(run),
 };

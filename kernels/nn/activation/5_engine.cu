@@ -6,18 +6,20 @@
 
 constexpr int LOADS = 2; // that a thread has in flight
 
-template <typename T, uw_activation_kind F, int INPUTS>
+template <typename T, uw_activation_kind F, typename Operands>
 __global__ void __launch_bounds__(ELEMENTWISE_THREADS)
-    activation_engine(operands<T, 1, INPUTS, LOADS / INPUTS> all, activation_settings settings) {
-    for_each_element(
-        all, [&](float *out, const float *in) { out[0] = output_of<T, F>(in[0], in[INPUTS - 1], settings); });
+    activation_engine(Operands all, activation_settings settings) {
+    for_each_element(all, [&](float *out, const float *in) {
+        out[0] = output_of<T, F>(in[0], in[IS_GATED<F>], settings);
+    });
 }
 
 template <typename T> static void run(const uw_job *job) {
     with_kind(job, [&]<uw_activation_kind F>(activation_settings settings) {
         constexpr int INPUTS = 1 + IS_GATED<F>;
-        auto all = operands_of<T, 1, INPUTS, LOADS / INPUTS>(job->tensors);
-        launch(job, activation_engine<T, F, INPUTS>, grid_for(all), all, settings);
+        with_operands<T, 1, INPUTS, LOADS / INPUTS>(job->tensors, [&](auto all) {
+            launch(job, activation_engine<T, F, decltype(all)>, grid_for(all), all, settings);
+        });
     });
 }
 
@@ -25,6 +27,6 @@ RUNG(activation_engine) = {
     .name = "engine",
     .idea = "several chunks in flight, and rows at any address",
     .architectures = UW_ANY_GPU,
-    .layouts = {UW_ROWS, UW_ROWS, UW_ROWS},
+    .layouts = {UW_ROWS, UW_SPACED, UW_SPACED},
     .launch = EACH_FLOAT(run),
 };
