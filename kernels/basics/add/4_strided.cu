@@ -1,7 +1,8 @@
 // The rungs before need contiguous tensors, so a broadcast bias would first be copied out to full size. This
 // one turns a thread's number into an offset in each tensor. It still moves chunks wherever the innermost
-// axis allows.
+// axis allows, and otherwise for the tensors that are dense.
 #include "add.cuh"
+#include "device/ptx/load_if.cuh"
 #include "device/strided.cuh"
 
 constexpr int THREADS = 256, PER_THREAD = 4;
@@ -42,6 +43,36 @@ __global__ void add_strided_elements(T *y, const T *a, const T *b, float alpha,
         if (first + i * THREADS < path.count) y[targets[i]] = (float)of_a[i] + alpha * (float)of_b[i];
 }
 
+// A chunk of y may run on from the end of one row into the next. An input that does not lie like y comes
+// element by element, from the `left` that remain of this row and then from the next.
+template <typename T>
+DEVICE chunk gather(const T *here, const T *next_row, int64_t step, int left, int count) {
+    chunk_of<T> values;
+    next_row -= left * step;
+#pragma unroll
+    for (int i = 0; i < PER_CHUNK<T>; i++)
+        values.at[i] = load_if(i < count, (i < left ? here : next_row) + i * step);
+    return values.whole;
+}
+
+template <typename T>
+__global__ void add_strided_gathering(T *y, const T *a, const T *b, float alpha,
+                                      const __grid_constant__ walk<3> path, bool a_is_dense,
+                                      bool b_is_dense) {
+    int64_t first = thread_in_grid() * PER_CHUNK<T>;
+    uint64_t row = first;
+    int left = min(path.lengths[0].value - divide(row, path.lengths[0]), (uint64_t)PER_CHUNK<T>);
+    int count = min(path.count - first, (int64_t)PER_CHUNK<T>);
+    offsets<3> here = locate(path, first), next = locate(path, first + left);
+    wait_for_earlier_kernels();
+    if (first >= path.count) return;
+    auto load = [&](const T *from, int t, bool is_dense) {
+        return is_dense ? load_within(from, first, path.count)
+                        : gather(from + here.in[t], from + next.in[t], path.strides[0][t], left, count);
+    };
+    store_within(y, first, path.count, add_chunks<T>(load(a, A, a_is_dense), load(b, B, b_is_dense), alpha));
+}
+
 template <typename T> static void run(const uw_job *job) {
     bool chunks = moves_in_runs(&job->tensors[Y], PER_CHUNK<T>);
     for (int t = A; t <= B; t++) {
@@ -49,6 +80,11 @@ template <typename T> static void run(const uw_job *job) {
         chunks &= input->strides[input->rank - 1] == 0 || moves_in_runs(input, PER_CHUNK<T>);
     }
     walk<3> path = walk_over<3>(job->tensors, chunks ? PER_CHUNK<T> : 1);
+    auto is_dense = [&](int t) { return uw_has_layout(&job->tensors[t], UW_DENSE | UW_ALIGNED); };
+    if (!chunks && is_dense(Y) && path.lengths[0].value >= PER_CHUNK<T>)
+        return launch(job, add_strided_gathering<T>, {ceil_div(path.count, THREADS * PER_CHUNK<T>), THREADS},
+                      data<T>(job, Y), data<T>(job, A), data<T>(job, B), job->options[ALPHA], path,
+                      is_dense(A), is_dense(B));
     launch(job, chunks ? add_strided_chunks<T> : add_strided_elements<T>,
            {ceil_div(path.count, chunks ? THREADS : THREADS * PER_THREAD), THREADS}, data<T>(job, Y),
            data<T>(job, A), data<T>(job, B), job->options[ALPHA], path);
