@@ -2,10 +2,9 @@
 // and dp. So in the pass that owns keys those come out transposed, and in both, p and ds go from one product
 // to the next without leaving their registers. Visited rows arrive in two stages, and hidden tiles are
 // skipped.
-#include "on_mma.cuh"
-#include "two_passes.cuh"
+#include "visits.cuh"
 
-constexpr int WARPS = 4, THREADS = WARPS * WARP, OWN_ROWS = 16 * WARPS;
+constexpr int THREADS = OWN_ROWS / 16 * WARP;
 
 // Heads are padded with zeros to D columns. Wider ones leave less room for visited rows.
 template <int D> constexpr int VISITED = 4096 / D;
@@ -14,46 +13,17 @@ template <int D> constexpr int SHARED_BYTES = 2 * TILE_BYTES<OWN_ROWS + 2 * VISI
 // dk and dv together may fill 128 registers, so two blocks share the columns of the widest heads.
 template <side OWN, int D> constexpr int PARTS = OWN == KEYS &&D == 256 ? 2 : 1;
 
-struct visit {
-    int head, first; // of the queries; and the first visited row
-    coverage seen;   // NONE after the last
-};
-
-template <side OWN> DEVICE visit next_visit(const attention &a, const owned_tile &t, int rows, visit v) {
-    span own = {t.first, min(t.first + OWN_ROWS, length_of(t.of, OWN)) - 1};
-    span tiles = tiles_of(rows_to_visit<OWN>(a, t.of, own), rows);
-    for (; v.head < t.first_query_head + t.query_heads; v.head++, v.first = -rows)
-        for (v.first = max(v.first + rows, tiles.first * rows); v.first <= tiles.last * rows; v.first += rows)
-            if ((v.seen = visit_coverage<OWN>(a, t.of, v.head, own, {v.first, v.first + rows - 1}))) return v;
-    return {0, 0, NONE};
-}
-
 // Turns a warp's products into p and ds.
 template <typename T, side OWN, int TILES>
 DEVICE void weigh_all(float (&s)[TILES][4], float (&dp)[TILES][4], const attention &a,
                       const query_totals *totals, const sequence &of, int own_row, visit v) {
-    int query = OWN == QUERIES ? own_row : v.first, key = OWN == KEYS ? own_row : v.first;
-    scale_rows(s, {a.scale, a.scale});
-    if (v.seen != ALL) {
-        apply_extras<T, OWN>(s, a, of, v.head, query, key);
-        hide_outside_band<OWN>(s, a, of, query, key);
-    }
+    mask_scores<T, OWN>(s, a, of, own_row, v);
     totals += lse_index(a, of, v.head, 0);
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++) {
-        int mine = query + (OWN == QUERIES ? fragment_row(i % 4) : fragment_column(i / 4, i % 4));
-        weigh(s[i / 4][i % 4], dp[i / 4][i % 4], totals[min(mine, of.queries - 1)]);
+        int query = OWN == QUERIES ? own_row + fragment_row(i % 4) : v.first + fragment_column(i / 4, i % 4);
+        weigh(s[i / 4][i % 4], dp[i / 4][i % 4], totals[min(query, of.queries - 1)]);
     }
-}
-
-// Whether any of N visited queries may see few keys, with some of the block's among them.
-template <int N>
-DEVICE bool meets_few_keys(const attention &a, const few_key_table &table, const owned_tile &t, visit v) {
-    if (!a.mask.data) return v.first <= first_rows(a, t.of).last;
-    bool meets = false;
-    for (int query = v.first; query < min(v.first + N, a.queries); query += RUN)
-        meets |= run_sees(table, t.of.batch, v.head, query, {t.first, t.first + OWN_ROWS - 1});
-    return meets;
 }
 
 template <typename T, side OWN, int D>
@@ -100,38 +70,28 @@ static __global__ void __launch_bounds__(THREADS, 2)
     }
 
     end_pass<OWN>();
-    if (OWN == QUERIES && !a.mask.data && is_among(t.first + band, first_rows(a, t.of))) return;
-    auto write = [&](auto &sums, const head_rows<T> &to, int size) {
-        T *first = row_in(to, t.of, OWN, t.head, t.first + band) + column;
-        warp_store_rows<T>(sums, own + band * TILE_BYTES<1, D>, length_of(t.of, OWN) - t.first - band,
-                           size - column, [&](int row) { return first + row * to.row_stride; });
-    };
+    uint32_t staged = own + band * TILE_BYTES<1, D>;
     scale_rows(gradient[0], {a.scale, a.scale});
-    write(gradient, g.of[OWN].gradient, a.size);
-    if (OWN == KEYS) write(dv, g.dv, a.value_size);
+    write_band<OWN>(gradient, g.of[OWN].gradient, a.size, a, t, band, column, staged);
+    if (OWN == KEYS) write_band<OWN>(dv, g.dv, a.value_size, a, t, band, column, staged);
 }
 
-template <typename T, side OWN, int D> static void run_pass(const uw_job *job, const attention &a) {
-    if (int64_t blocks = owned_tiles<OWN>(a, OWN_ROWS) * PARTS<OWN, D>)
-        launch(job, attention_backward_mma<T, OWN, D>, {blocks, THREADS, SHARED_BYTES<D>}, a,
-               gradients_of<T>(job));
+template <typename T, side OWN, int D> static void run_padded_to(const uw_job *job, const attention &a) {
+    launch(job, attention_backward_mma<T, OWN, D>,
+           {owned_tiles<OWN>(a, OWN_ROWS) * PARTS<OWN, D>, THREADS, SHARED_BYTES<D>}, a,
+           gradients_of<T>(job));
 }
 
-template <typename T, int D> static void run_padded_to(const uw_job *job, attention a) {
-    launch_summaries<T>(job, a);
-    run_pass<T, KEYS, D>(job, a);
-    run_pass<T, QUERIES, D>(job, a);
-    if (a.mask.data) uw_refine_few_keys(job, a.summary);
-}
-
-template <typename T> static void run(const uw_job *given) {
-    const uw_job rescaled = uw_rescale_gradient(given), *job = &rescaled;
-    attention a = attention_of(job, &job->tensors[Q]);
+template <typename T, side OWN> static void run_pass(const uw_job *job, const attention &a) {
     int size = padded_size(a);
-    (size == 64 ? run_padded_to<T, 64> : size == 128 ? run_padded_to<T, 128> : run_padded_to<T, 256>)(job, a);
+    (size == 64    ? run_padded_to<T, OWN, 64>
+     : size == 128 ? run_padded_to<T, OWN, 128>
+                   : run_padded_to<T, OWN, 256>)(job, a);
 }
 
-static size_t scratch_bytes(const uw_job *job) { return uw_rescaled_bytes(job) + summaries_bytes(job); }
+template <typename T> static void run(const uw_job *job) {
+    run_two_passes<T>(job, run_pass<T, KEYS>, run_pass<T, QUERIES>);
+}
 
 RUNG(attention_backward_mma) = {
     .name = "mma",
@@ -139,6 +99,6 @@ RUNG(attention_backward_mma) = {
     .architectures = UW_SINCE_SM80,
     .shared_bytes = SHARED_BYTES<256> + 1024,
     .layouts = GRADIENT_LAYOUTS,
-    .scratch_bytes = scratch_bytes,
+    .scratch_bytes = two_passes_bytes,
     .launch = EACH_HALF(run),
 };

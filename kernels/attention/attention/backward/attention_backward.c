@@ -4,10 +4,11 @@
 #include "kernels/attention/attention/arguments.h"
 
 extern const uw_op_definition uw_attention_backward_op;
-extern const uw_rung uw_attention_backward_plain, uw_attention_backward_mma, uw_attention_backward_wgmma;
+extern const uw_rung uw_attention_backward_plain, uw_attention_backward_mma, uw_attention_backward_wgmma,
+    uw_attention_backward_wide;
 
 static const uw_rung *const rungs[] = {&uw_attention_backward_plain, &uw_attention_backward_mma,
-                                       &uw_attention_backward_wgmma};
+                                       &uw_attention_backward_wgmma, &uw_attention_backward_wide};
 
 static uw_status infer(uw_tensor *tensors, const double *options) {
     const uw_op *op = &uw_attention_backward_op.about;
@@ -39,8 +40,14 @@ static bool is_small(const uw_job *job) {
            2 * heads * ((longest + TILE - 1) / TILE) <= job->gpu.sms;
 }
 
+static bool is_wide(const uw_job *job) {
+    enum { NARROW = 64 };
+    return job->tensors[Q].shape[SIZE_AXIS] > NARROW || job->tensors[V].shape[SIZE_AXIS] > NARROW;
+}
+
 static const uw_rung *choose(const uw_job *job) {
     if (!is_small(job) && uw_applies(&uw_attention_backward_wgmma, job)) return &uw_attention_backward_wgmma;
+    if (is_wide(job) && uw_applies(&uw_attention_backward_wide, job)) return &uw_attention_backward_wide;
     return uw_applies(&uw_attention_backward_mma, job) ? &uw_attention_backward_mma
                                                        : &uw_attention_backward_plain;
 }

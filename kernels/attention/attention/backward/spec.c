@@ -220,6 +220,7 @@ static const case_line cases[] = {
     {"1x1x5x128x9", .dtypes = F32 | F16},
     {"1x1x18x256x5x1x200", .dtypes = F32 | BF16},
     {"1x1x5x200x5x1x8", "causal=1", .dtypes = BF16},
+    {"1x2x70x136x130x1", "causal=1", .dtypes = BF16},
     {"1x1x5x8x20", "scale=0", .dtypes = BF16},
     {"1x1x5x8x20", "scale=-0.5 causal=1", .dtypes = F16},
     {"1x1x4x16x9", .flavour = "low", .dtypes = F32 | BF16},
@@ -251,6 +252,8 @@ static const case_line cases[] = {
     {"3x8x700x128x700x2", .flavour = "bool documents", .dtypes = HALVES, .tier = LARGE},
     {"3x8x700x256x900", .flavour = "padding", .dtypes = F16, .tier = LARGE},
     {"1x8x2000x128", "causal=1", .flavour = "blocks", .dtypes = BF16, .tier = LARGE},
+    {"9x4x500x192x500x2x128", "causal=*", .flavour = "packed", .dtypes = HALVES, .tier = LARGE},
+    {"1x4x2000x256", "causal=1", .flavour = "blocks", .dtypes = BF16, .tier = LARGE},
     {"30x8x300x128", "causal=1", .flavour = "packed", .dtypes = F32 | BF16, .tier = LARGE},
     {"30x8x200x64x350x2", "causal=*", .flavour = "packed apart", .dtypes = F16, .tier = LARGE},
     {"65536x1x2x8", .dtypes = BF16, .tier = LARGE},
@@ -263,6 +266,7 @@ static const case_line cases[] = {
      .label = "bf16 b2 h16 s8192 d128 causal"},
     {"16x12x1024x64", "causal=1", .dtypes = BF16, .tier = SCOREBOARD,
      .label = "bf16 b16 h12 s1024 d64 causal"},
+    {"2x8x8192x256", "causal=1", .dtypes = BF16, .tier = SCOREBOARD, .label = "bf16 b2 h8 s8192 d256 causal"},
     {NULL},
 };
 

@@ -49,9 +49,13 @@ DEVICE coverage visit_coverage(const attention &a, const sequence &s, int query_
     return tile_coverage(a, s, query_head, OWN == QUERIES ? own : other, OWN == QUERIES ? other : own);
 }
 
-// Turns a masked score into p, and dp into ds. A hidden score gives zeros, whatever the rest holds.
+// p from a masked score, and ds from p. A hidden score gives zeros, whatever the rest holds.
+DEVICE float weight_of(float score, float lse) {
+    return score == -INFINITY ? 0 : fast_exp2((score - lse) * LOG2_E);
+}
+DEVICE float slope_of(float p, float dp, float delta) { return p == 0 ? 0 : p * (dp - delta); }
+
 DEVICE void weigh(float &score, float &dp, query_totals totals) {
-    bool hidden = score == -INFINITY;
-    score = hidden ? 0 : fast_exp2((score - totals.lse) * LOG2_E);
-    dp = hidden ? 0 : score * (dp - totals.delta);
+    score = weight_of(score, totals.lse);
+    dp = slope_of(score, dp, totals.delta);
 }
