@@ -42,9 +42,11 @@ static inline bool suits_columns(const uw_job *job, row_shape shape) {
 }
 
 /* In registers, a short row that starts anywhere leaves most of its threads idle, and a tiny one gives each
- * too little to load. If many rows are both tiny and ragged, a dense copy pays. */
-static inline bool suits_narrow(row_shape shape) {
-    enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15 };
+ * too little to load. If many rows are both tiny and ragged, a dense copy pays. But few rows
+ * have threads to spare, and end sooner without the trip through shared memory. */
+static inline bool suits_narrow(const uw_job *job, row_shape shape) {
+    enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15, FEW_PER_SM = 48 };
+    if (row_count(shape) <= (int64_t)job->gpu.sms * FEW_PER_SM) return false;
     int64_t bytes = row_bytes(shape);
     bool whole_chunks = bytes % UW_CHUNK_BYTES == 0;
     if (!whole_chunks && bytes * shape.inputs <= TINY_BYTES && row_count(shape) >= MANY) return true;
@@ -54,7 +56,7 @@ static inline bool suits_narrow(row_shape shape) {
 
 static inline const uw_rung *choose_row_rung(const uw_job *job, row_shape shape, row_rungs rungs) {
     const uw_rung *by_preference[] = {rungs.columns && suits_columns(job, shape) ? rungs.columns : NULL,
-                                      suits_narrow(shape) ? rungs.narrow : NULL, rungs.registers,
+                                      suits_narrow(job, shape) ? rungs.narrow : NULL, rungs.registers,
                                       rungs.cluster};
     for (int i = 0; i < UW_LENGTH(by_preference); i++)
         if (by_preference[i] && uw_applies(by_preference[i], job)) return by_preference[i];

@@ -39,6 +39,10 @@ __global__ void __launch_bounds__(COLUMN_THREADS<F>,
         return operand.data + batch * operand.batch + column + first * operand.step +
                s * (height * operand.step);
     };
+#pragma unroll
+    for (int s = 0; s < AT_ONCE; s++)
+        for (int i = 0; i < F::INPUTS; i++)
+            if (threadIdx.y + s * height < length) prefetch(address(rows.in[i], threadIdx.y, s));
     wait_for_earlier_kernels();
 
     chunk loaded[AT_ONCE][F::INPUTS];
@@ -105,6 +109,17 @@ __global__ void __launch_bounds__(COLUMN_THREADS<F>,
         }
 }
 
+// Where the GPU is full anyway, small blocks lose less at their barriers, and a thread should have a full
+// load.
+static inline void use_smaller_blocks(strands &all, int depth, int sms) {
+    constexpr int MANY_BLOCKS_PER_SM = 2, FEWEST_THREADS = 128, NARROWEST = 16;
+    if (all.blocks < MANY_BLOCKS_PER_SM * sms) return;
+    unsigned height = all.threads.y;
+    if (height > 1 && height * depth > all.length) height /= 2;
+    all.threads = {min(all.threads.x, max(FEWEST_THREADS / height, (unsigned)NARROWEST)), height};
+    all.blocks = ceil_div(all.count, all.threads.x);
+}
+
 template <typename F>
 void columns_rung::run(const uw_job *job, const operands_of<F> &rows, const F &formula) {
     if constexpr (!LOADS_LAST_INPUT<F>) {
@@ -116,6 +131,7 @@ void columns_rung::run(const uw_job *job, const operands_of<F> &rows, const F &f
         }
         strands all =
             strands_of(rows.shape.x, chunks ? WIDE : 1, COLUMN_THREADS<F>, at_once(F::INPUTS), job->gpu.sms);
+        if (chunks) use_smaller_blocks(all, at_once(F::INPUTS), job->gpu.sms);
         launch(job, chunks ? rows_as_columns<F, WIDE> : rows_as_columns<F, 1>, {all.blocks, all.threads},
                rows, formula, all);
     }

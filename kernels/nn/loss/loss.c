@@ -30,7 +30,7 @@ static const uw_rung *choose(const uw_job *job) {
     if (is_pointwise(job->options)) return &uw_loss_fused;
     row_shape rows = rows_of_loss(job, FORWARD_OUTPUTS);
     if (suits_columns(job, rows) && uw_applies(&uw_loss_columns, job)) return &uw_loss_columns;
-    if (suits_narrow(rows) && uw_applies(&uw_loss_narrow, job)) return &uw_loss_narrow;
+    if (suits_narrow(job, rows) && uw_applies(&uw_loss_narrow, job)) return &uw_loss_narrow;
     return suits_split(job, rows) ? &uw_loss_split : &uw_loss_streamed;
 }
 
