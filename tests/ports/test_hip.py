@@ -66,7 +66,7 @@ def test_mfma_passes_every_small_case_and_is_chosen_where_it_exists(built, targe
 
 
 def test_a_release_of_the_mfma_rung_uses_the_instruction_and_spills_nothing(built):
-    (rung,) = (one for one in model.compilations() if one.source.name == "4_mfma.cu")
+    (rung,) = (one for one in model.compilations() if one.source.name == "5_mfma.cu")
     code = model.run([*model.for_gfx942(rung.command), "-O2", "-S", rung.source, "-o", "-"])
     assert "v_mfma_f32_16x16x32_fp8_fp8" in code
     assert re.findall(r"\.private_segment_fixed_size: (\d+)", code) == ["0"]
