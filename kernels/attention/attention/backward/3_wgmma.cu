@@ -136,8 +136,7 @@ template <typename T> static void run(const uw_job *given) {
 }
 
 static const char *objection(const uw_job *job) {
-    if (!uw_has_elements(&job->tensors[Q]) || !uw_has_elements(&job->tensors[K]))
-        return "TMA needs some rows";
+    if (const char *reason = lacks_rows(job)) return reason;
     attention a = attention_of(job, &job->tensors[Q]);
     if (a.size > 128 || a.value_size > 128) return "it takes heads of up to 128";
     if (a.block_mask.data || a.pattern != UW_PATTERN_ALL) return "it cannot skip blocks";

@@ -1,10 +1,9 @@
 // With heads of 256, dk and dv fill the registers and leave none for dq, so one pass is out of reach. These
 // are the two passes again, on wgmma. Two warpgroups own the same 64 rows, and divide the products. The
-// weigher makes s and p, and sums dv. The sloper makes dp, takes p from shared memory, and sums dk or dq. A
-// third warpgroup finds the tiles to visit, and loads them.
+// weigher makes s and p, and sums dv. The sloper makes dp, takes p from shared memory, and sums dk or dq. One
+// more warp finds the tiles to visit, and asks TMA for them.
 #include "device/attention/wgmma_steps.cuh"
 #include "device/gemm/cursor.cuh"
-#include "device/ptx/ring_copies.cuh"
 #include "visits.cuh"
 
 constexpr int THREADS = 3 * WARPGROUP, ROWS = OWN_ROWS, TILES = ROWS / 8, MOST_STAGES = 3;
@@ -13,6 +12,10 @@ constexpr int THREADS = 3 * WARPGROUP, ROWS = OWN_ROWS, TILES = ROWS / 8, MOST_S
 template <int D> struct layout {
     static constexpr int TILE = TILE_BYTES<ROWS, D>, STAGE = 2 * TILE + ROWS * ROWS * sizeof(float);
     static constexpr int STAGES = D == 256 ? 2 : MOST_STAGES, BYTES = 2 * TILE + STAGES * STAGE;
+};
+
+struct input_maps {
+    CUtensorMap of[2][2]; // q and do; k and v
 };
 
 // What the loader says of a stage.
@@ -56,35 +59,51 @@ template <int D> DEVICE uint32_t weighed(cursor<D> c) { return shared_address(&b
 
 DEVICE int own_band() { return threadIdx.x % WARPGROUP / WARP * 16; }
 
-// The first stage's barrier also waits for the own tiles. The last stage has only its note.
-template <typename T, side OWN, int D> DEVICE void run_loader(const attention &a, const gradients<T> &g) {
+template <int D>
+DEVICE void request_tiles(uint32_t to, const CUtensorMap (&pair)[2], int4 corner, uint32_t barrier) {
+#pragma unroll
+    for (int box = 0; box < 2 * D / BOX; box++)
+        load_box(to + box * BOX_BYTES, &pair[box * BOX / D], moved(corner, 0, box * BOX % D), barrier);
+}
+
+// The own tiles come with the first visit. After the last comes a stage that has only its note.
+template <typename T, side OWN, int D>
+DEVICE void run_loader(const attention &a, const gradients<T> &g, const input_maps &maps) {
     const owned_tile &t = board().own;
-    int me = threadIdx.x % WARPGROUP;
-    request_pair<ROWS, D, WARPGROUP, BOX>(own_tile<D>(0), a, g.of[OWN], t.of, OWN, t.head, t.first);
+    int lane = threadIdx.x % WARP;
     visit v = {t.first_query_head, -ROWS};
-    for (cursor<D> c;; advance(c)) {
+    bool is_first = true;
+    for (cursor<D> c;; advance(c), is_first = false) {
         v = next_visit<OWN>(a, t, ROWS, v);
-        int query = min((OWN == QUERIES ? t.first : v.first) + me, t.of.queries - 1);
-        query_totals totals = {};
-        if (v.seen != NONE && me < ROWS) totals = g.totals[lse_index(a, t.of, v.head, query)];
+        query_totals totals[ROWS / WARP] = {};
+#pragma unroll
+        for (int i = 0; i < ROWS / WARP && v.seen != NONE; i++) {
+            int query = (OWN == QUERIES ? t.first : v.first) + i * WARP + lane;
+            totals[i] = g.totals[lse_index(a, t.of, v.head, min(query, t.of.queries - 1))];
+        }
         bool meets = OWN == KEYS && v.seen != NONE && meets_few_keys<ROWS>(a, g.few_keys, t, v);
+        int4 corner = moved(corner_of(a, t.of, OTHER<OWN>, visited_head<OWN>(a, v.head)), v.first);
         wait_until_empty(c);
-        if (v.seen != NONE)
-            request_pair<ROWS, D, WARPGROUP, BOX>(visited_tile(c, 0), a, g.of[OTHER<OWN>], t.of, OTHER<OWN>,
-                                                  visited_head<OWN>(a, v.head), v.first);
-        copies_arrive_at(full(c));
+        if (lane == 0) {
+            mbarrier_arrive_expecting(full(c), v.seen == NONE ? 0 : (is_first ? 4 : 2) * layout<D>::TILE);
+            if (v.seen != NONE && is_first)
+                request_tiles<D>(own_tile<D>(0), maps.of[OWN],
+                                 moved(corner_of(a, t.of, OWN, t.head), t.first), full(c));
+            if (v.seen != NONE) request_tiles<D>(visited_tile(c, 0), maps.of[OTHER<OWN>], corner, full(c));
+        }
         note &n = board().notes[c.stage];
-        if (me < ROWS) n.lse[me] = totals.lse, n.delta[me] = totals.delta;
-        if (me == 0) n.of = v, n.meets_few_keys = meets;
+#pragma unroll
+        for (int i = 0; i < ROWS / WARP; i++)
+            n.lse[i * WARP + lane] = totals[i].lse, n.delta[i * WARP + lane] = totals[i].delta;
+        if (lane == 0) n.of = v, n.meets_few_keys = meets;
         mbarrier_arrive(full(c));
-        if (v.seen == NONE) return copies_wait<0>();
+        if (v.seen == NONE) return;
     }
 }
 
 // False after the last visit.
 template <int D> DEVICE bool await_visit(cursor<D> c) {
     wait_until_full(c);
-    fence_before_async_reads();
     return alike(board().notes[c.stage].of.seen) != NONE;
 }
 
@@ -168,24 +187,26 @@ template <typename T, side OWN, int D> DEVICE void run_sloper(const attention &a
 
 template <typename T, side OWN, int D>
 static __global__ void __launch_bounds__(THREADS, 1)
-    attention_backward_wide(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g) {
+    attention_backward_wide(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g,
+                            const __grid_constant__ input_maps maps) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    constexpr int SUMMING_REGISTERS = 224, LOADER_REGISTERS = 56; // of the 3 x 168 that the block starts with
+    constexpr int SUMMING_REGISTERS = 216, LOADER_REGISTERS = 72; // of the 3 x 168 that the block starts with
     begin_pass<OWN>(a);
     if (threadIdx.x == 0) {
         board().own = owned_tile_of<OWN>(a, ROWS, blockIdx.x);
         for (cursor<D> c; c.lap == 0; advance(c)) {
-            mbarrier_init(full(c), 2 * WARPGROUP); // each loader, for its copies and for its stores
+            mbarrier_init(full(c), 1 + WARP); // for the tiles, and each lane for its part of the note
             mbarrier_init(weighed(c), WARPGROUP);
             mbarrier_init(empty(c), 2 * WARPGROUP);
         }
+        mbarrier_publish_init();
     }
     __syncthreads();
     if (board().own.first >= length_of(board().own.of, OWN)) return end_pass<OWN>();
     int warpgroup = uniform_warp_number() / (WARPGROUP / WARP);
     if (warpgroup == 2) {
         shrink_registers_to<LOADER_REGISTERS>();
-        run_loader<T, OWN, D>(a, g);
+        if (threadIdx.x % WARPGROUP < WARP) run_loader<T, OWN, D>(a, g, maps);
     } else {
         grow_registers_to<SUMMING_REGISTERS>();
         warpgroup == 0 ? run_weigher<T, OWN, D>(a, g) : run_sloper<T, OWN, D>(a, g);
@@ -195,8 +216,9 @@ static __global__ void __launch_bounds__(THREADS, 1)
 }
 
 template <typename T, side OWN, int D> static void run_padded_to(const uw_job *job, const attention &a) {
+    auto map = [&](int t) { return head_map(job, a, job->tensors[t], ROWS); };
     launch(job, attention_backward_wide<T, OWN, D>, {owned_tiles<OWN>(a, ROWS), THREADS, layout<D>::BYTES}, a,
-           gradients_of<T>(job));
+           gradients_of<T>(job), {{{map(Q), map(DO)}, {map(K), map(V)}}});
 }
 
 template <typename T, side OWN> static void run_pass(const uw_job *job, const attention &a) {
@@ -213,6 +235,7 @@ RUNG(attention_backward_wide) = {
     .architectures = UW_SM90,
     .shared_bytes = layout<256>::BYTES + sizeof(noticeboard),
     .layouts = GRADIENT_LAYOUTS,
+    .objection = lacks_rows,
     .scratch_bytes = two_passes_bytes,
     .launch = EACH_HALF(run),
 };

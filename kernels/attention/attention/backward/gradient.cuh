@@ -52,6 +52,11 @@ static inline int padded_size(const attention &a) {
     return widest <= 64 ? 64 : widest <= 128 ? 128 : 256;
 }
 
+static inline const char *lacks_rows(const uw_job *job) {
+    return uw_has_elements(&job->tensors[Q]) && uw_has_elements(&job->tensors[K]) ? nullptr
+                                                                                  : "TMA needs some rows";
+}
+
 DEVICE float plus(float a, float b) { return a + b; }
 
 constexpr int TOTALS_THREADS = 256, LANES_PER_TOTAL = 4;
