@@ -40,12 +40,15 @@ static void arrange(uw_job *job, uw_tensor *views) {
     job->tensors[INDICES] = uw_fold(&views[INDICES], 1, runs);
 }
 
-/* A row of less than a chunk is one thread's, and many such threads wait longer than those of `naive`. */
+/* A row of less than a chunk is one thread's, and many such threads wait longer than those of `naive`. Only
+ * `naive` reads a table with any strides in place, which beats a copy unless most of it is wanted. */
 static const uw_rung *choose(const uw_job *job) {
-    enum { MANY = 1 << 18 };
-    const uw_tensor *y = &job->tensors[Y];
+    enum { MANY = 1 << 18, SCATTERED_READ = 4 }; /* costs as much as copying this many elements */
+    const uw_tensor *y = &job->tensors[Y], *table = &job->tensors[WEIGHT];
+    if (!uw_has_layout(table, UW_ROWS) && uw_count(y) <= MANY + uw_count(table) / SCATTERED_READ)
+        return &uw_embedding_naive;
     bool is_narrow = y->shape[1] * (int64_t)uw_dtype_size(y->dtype) < UW_CHUNK_BYTES;
-    bool is_dense = uw_has_layout(&job->tensors[WEIGHT], UW_DENSE) && uw_has_layout(y, UW_DENSE);
+    bool is_dense = uw_has_layout(table, UW_DENSE) && uw_has_layout(y, UW_DENSE);
     return is_narrow && is_dense && uw_count(y) > MANY ? &uw_embedding_naive : &uw_embedding_vector;
 }
 
