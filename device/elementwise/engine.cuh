@@ -37,9 +37,9 @@ static inline int step_of(const uw_tensor *rows) {
 }
 
 // The outputs come first in `tensors`. Any but the first input may be absent. The first that is present gives
-// the shape.
+// the shape. A long formula may ask that a job of `few` elements go singly, to spread over more threads.
 template <typename T, int OUTPUTS, int INPUTS, int DEPTH>
-static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors) {
+static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors, int64_t few = 0) {
     const uw_tensor *first = tensors;
     while (!first->dtype) first++;
     uw_rows rows = uw_rows_of(first);
@@ -52,6 +52,7 @@ static operands<T, OUTPUTS, INPUTS, DEPTH> operands_of(const uw_tensor *tensors)
             all.chunked = 0;
         (t < OUTPUTS ? all.out[t] : all.in[t - OUTPUTS]) = tensor;
     }
+    if (rows.count * rows.length <= few) all.chunked = 0;
     // A thread's single elements wait for each other, so it gets few if the GPU has threads to spare.
     constexpr int SPARE_THREADS = 1 << 17;
     int per_thread = DEPTH * PER_CHUNK<T>;

@@ -43,13 +43,16 @@ static inline bool suits_columns(const uw_job *job, row_shape shape) {
 
 /* In registers, a short row that starts anywhere leaves most of its threads idle, and a tiny one gives each
  * too little to load. If many rows are both tiny and ragged, a dense copy pays. But few rows
- * have threads to spare, and end sooner without the trip through shared memory. */
+ * have threads to spare, and end sooner without the trip through shared memory, unless they are tiny and
+ * ragged. */
 static inline bool suits_narrow(const uw_job *job, row_shape shape) {
-    enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15, FEW_PER_SM = 48 };
-    if (row_count(shape) <= (int64_t)job->gpu.sms * FEW_PER_SM) return false;
+    enum { SHORT_BYTES = 768, TINY_BYTES = 48, MANY = 1 << 15, FEW_PER_SM = 128, FEW_RAGGED_PER_SM = 24 };
     int64_t bytes = row_bytes(shape);
     bool whole_chunks = bytes % UW_CHUNK_BYTES == 0;
-    if (!whole_chunks && bytes * shape.inputs <= TINY_BYTES && row_count(shape) >= MANY) return true;
+    bool is_tiny_and_ragged = !whole_chunks && bytes * shape.inputs <= TINY_BYTES;
+    if (is_tiny_and_ragged && row_count(shape) >= MANY) return true;
+    if (row_count(shape) <= (int64_t)job->gpu.sms * (is_tiny_and_ragged ? FEW_RAGGED_PER_SM : FEW_PER_SM))
+        return false;
     return uw_has_layout(shape.x, UW_DENSE | UW_ALIGNED) &&
            bytes * shape.inputs <= (whole_chunks ? TINY_BYTES : SHORT_BYTES);
 }

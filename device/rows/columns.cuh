@@ -23,6 +23,29 @@ struct columns_rung {
 // A thread keeps what `begin` gives for each of its columns. Smaller blocks leave it the registers for that.
 template <typename F> constexpr int COLUMN_THREADS = sizeof(F().begin(0)) > sizeof(chunk) ? 256 : 512;
 
+template <typename F, int N> struct summaries {
+    typename F::summary at[N];
+
+    DEVICE summaries merge(summaries a, summaries b) {
+#pragma unroll
+        for (int i = 0; i < N; i++) a.at[i] = F::merge(a.at[i], b.at[i]);
+        return a;
+    }
+};
+
+// As many summaries as fit share each round of barriers.
+template <typename F, int WIDTH> DEVICE void merge_down_columns(typename F::summary (&mine)[WIDTH]) {
+    constexpr int FIT = MOST_SUMMARY_BYTES / sizeof(typename F::summary);
+    constexpr int N = FIT >= WIDTH ? WIDTH : FIT >= 4 ? 4 : FIT >= 2 ? 2 : 1;
+#pragma unroll
+    for (int w = 0; w < WIDTH; w += N) {
+        summaries<F, N> some;
+        memcpy(&some, &mine[w], sizeof some);
+        some = column_reduce<summaries<F, N>::merge, COLUMN_THREADS<F>>(some);
+        memcpy(&mine[w], &some, sizeof some);
+    }
+}
+
 template <typename F, int WIDTH>
 __global__ void __launch_bounds__(COLUMN_THREADS<F>,
                                   blocks_that_fit(COLUMN_THREADS<F>, WIDTH *F::INPUTS > 4 ? 1 : 2))
@@ -84,11 +107,11 @@ __global__ void __launch_bounds__(COLUMN_THREADS<F>,
         }
     }
 
+    merge_down_columns<F>(mine);
     decltype(formula.finish(given[0], mine[0], false)) outcomes[WIDTH];
 #pragma unroll
     for (int w = 0; w < WIDTH; w++)
-        outcomes[w] = formula.finish(given[w], column_reduce<F::merge, COLUMN_THREADS<F>>(mine[w]),
-                                     active && threadIdx.y == 0);
+        outcomes[w] = formula.finish(given[w], mine[w], active && threadIdx.y == 0);
 
     if constexpr (F::OUTPUTS > 0)
         for (int64_t first = last; first >= 0; first -= AT_ONCE * height) {

@@ -63,7 +63,7 @@ slot_sharing uw_share_slots(const uw_job *job, const latent *p) {
 /* `wgmma` is slow to start each tile of heads, and needs a copy of each tensor whose rows are off the 16-byte
  * boundaries. The costs are in microseconds on an H100. */
 const uw_rung *uw_choose_latent(const uw_job *job, const uw_rung *shared_slots, const uw_rung *wgmma) {
-    const double BATCH_OF_KEYS = 2.6, START = 3, TILE = 5.5, COPY = 3.5, COPIED_VALUE = 1.5e-6;
+    const double BATCH_OF_KEYS = 2.6, START = 3, TILE = 5, COPY = 3.5, COPIED_VALUE = 1.5e-6;
     latent p = uw_latent_of(job);
     slot_sharing s = uw_share_slots(job, &p);
     double groups_per_sm = (double)p.groups / job->gpu.sms;

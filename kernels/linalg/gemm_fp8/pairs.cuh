@@ -11,7 +11,8 @@ constexpr int RING_BYTES = 192 * 1024;
 constexpr int BARRIER_BYTES = 128, SHARED_BYTES = 227 * 1024;
 
 template <int BN> struct tiling {
-    static constexpr bool STACKED = BN > BM; // the pair shares b; otherwise it is side by side, and shares a
+    static constexpr bool WIDE = BN > BM;
+    static constexpr bool STACKED = BN >= BM; // the pair shares b; otherwise it is side by side, and shares a
     static constexpr int PAIR_ROWS = STACKED ? PAIR * BM : BM, PAIR_COLUMNS = STACKED ? BN : PAIR * BN;
     static constexpr int A_BOX = STACKED ? BM : BM / PAIR, B_BOX = STACKED ? BN / PAIR : BN;
     static constexpr int STAGES = RING_BYTES / STAGE_BYTES<BM, BN>;
@@ -19,7 +20,7 @@ template <int BN> struct tiling {
     static_assert(STAGES % PRODUCERS == 0, "each stage has one producer");
 
     // The smaller tiles leave through one slot. That makes room for their many stages' scales.
-    static constexpr int SLOTS = STACKED ? OUTBOX_SLOTS : 1, OUTBOX_BYTES = SLOTS * SLOT_BYTES;
+    static constexpr int SLOTS = WIDE ? OUTBOX_SLOTS : 1, OUTBOX_BYTES = SLOTS * SLOT_BYTES;
     static constexpr int BARRIERS = RING_BYTES + CONSUMER_WARPS * OUTBOX_BYTES,
                          SCALES = BARRIERS + BARRIER_BYTES;
     static_assert(SCALES + STAGES * sizeof(stage_scales) <= SHARED_BYTES);
@@ -123,7 +124,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     wait_for_earlier_kernels();
 
     if (warp >= CONSUMER_WARPS) {
-        if constexpr (shape::STACKED) shrink_registers_to<PRODUCER_REGISTERS>();
+        if constexpr (shape::WIDE) shrink_registers_to<PRODUCER_REGISTERS>();
         unsigned until_mine = warp - CONSUMER_WARPS;
         if (until_mine >= shape::PRODUCERS) return;
         for_each_tile(
@@ -131,7 +132,7 @@ __global__ void __launch_bounds__(THREADS, 1)
         for (int i = 0; i < shape::STAGES; i++, advance(stages)) // the other block may still arrive here
             if (until_mine-- % shape::PRODUCERS == 0) wait_until_empty(stages);
     } else {
-        if constexpr (shape::STACKED) grow_registers_to<CONSUMER_REGISTERS>();
+        if constexpr (shape::WIDE) grow_registers_to<CONSUMER_REGISTERS>();
         outbox mine = {stages.stages + RING_BYTES + warp * shape::OUTBOX_BYTES};
         for_each_tile(
             [&](const group_tile &tile) { consume<T, BN>(stages, scales, mine, p, maps, tile, warp); });

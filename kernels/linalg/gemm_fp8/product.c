@@ -65,6 +65,6 @@ const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs,
     const double SQUARE_WAVE = 1.15, WIDE_WAVE = 2;
     if (!uw_applies(rungs[WIDE], job)) return rungs[SIMPLE];
     double narrow = waves_of(job, 128, 128), wide = WIDE_WAVE * waves_of(job, 256, 256);
-    if (square && SQUARE_WAVE * waves_of(job, 128, 256) < fmin(narrow, wide)) return square;
+    if (square && SQUARE_WAVE * waves_of(job, 256, 128) < fmin(narrow, wide)) return square;
     return rungs[narrow <= wide ? NARROW : WIDE];
 }

@@ -28,7 +28,7 @@ static const uw_rung *choose(const uw_job *job) {
     enum { BYTES_TO_PAY_FOR_A_LAUNCH = 128 * 1024 }; /* in each SM */
     int64_t bytes = job->tensors[X].shape[0] * (int64_t)uw_dtype_size(job->dtype);
     /* A few of `single_pass`'s long tiles would leave most SMs idle, and wait for each other. */
-    enum { ONE_TILE_BYTES = 32 * 1024, FEW_PER_SM = 1024 };
+    enum { ONE_TILE_BYTES = 32 * 1024, FEW_PER_SM = 1280 };
     if (bytes > ONE_TILE_BYTES && job->tensors[X].shape[0] <= (int64_t)job->gpu.sms * FEW_PER_SM)
         return &uw_compact_three_passes;
     return bytes >= (int64_t)job->gpu.sms * BYTES_TO_PAY_FOR_A_LAUNCH ? &uw_compact_mask_first

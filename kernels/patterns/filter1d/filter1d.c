@@ -30,8 +30,8 @@ static bool suits_flat(const uw_job *job) {
     enum {
         TILE = 384,
         TILE_OVERHEAD = 40,
-        START_PER_SM = 300000,
-        FLAT_PRODUCT = 6,
+        START_PER_SM = 160000,
+        FLAT_PRODUCT = 5,
         FLAT_OVERHEAD = 80,
         LONG_WALK = 96
     };

@@ -29,7 +29,8 @@ template <typename T> static void run(const uw_job *job) {
     inputs[IN_C] = job->tensors[C];
     inputs[IN_DH] = job->tensors[DH];
     inputs[IN_DNEXT_C] = job->tensors[DNEXT_C];
-    auto all = operands_of<T, OUTPUTS, INPUTS, 1>(tensors);
+    constexpr int FEW_CHUNKS_PER_SM = 64;
+    auto all = operands_of<T, OUTPUTS, INPUTS, 1>(tensors, job->gpu.sms * FEW_CHUNKS_PER_SM * PER_CHUNK<T>);
     launch(job, lstm_cell_gradients<T>, grid_for(all), all);
 }
 
