@@ -80,29 +80,36 @@ template <typename T, int WIDTH> DEVICE running_part<WIDTH> attend_to_share(cons
 template <typename T, int WIDTH>
 static __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_WARPS(WIDTH) / WARPS)
     mla_shared_slots(const __grid_constant__ latent p) {
+    constexpr int TOTAL = WIDTH + 4; // its place in a part
     __shared__ alignas(float4) float parts[WARPS][PART_FLOATS<WIDTH>];
     int row = blockIdx.x * blockDim.z + threadIdx.z, first_part = threadIdx.z * blockDim.y;
     bool exists = row < p.groups * p.rows;
     wait_for_earlier_kernels();
     if (exists) {
         running_part<WIDTH> part = attend_to_share<T, WIDTH>(p, row);
-        float by = part.total == 0 ? 0 : 1 / part.total, *own = parts[first_part + threadIdx.y];
+        float *own = parts[first_part + threadIdx.y];
 #pragma unroll
-        for (int i = 0; i < WIDTH / WARP; i++) own[i * WARP + threadIdx.x] = part.sums.at[i] * by;
-        if (threadIdx.x == 0) own[WIDTH] = part.peak + logf(part.total);
+        for (int i = 0; i < WIDTH / WARP; i++) own[i * WARP + threadIdx.x] = part.sums.at[i];
+        if (threadIdx.x == 0) own[WIDTH] = part.peak, *(float4 *)&own[TOTAL] = {part.total};
     }
     __syncthreads();
 
-    T *out = (T *)p.out + row * p.out_pitch;
+    // Beside a huge peak, a log-sum-exp would lose the total. So parts are weighed by their peaks alone, and
+    // the totals merge as one more column.
+    auto merged = [&](int column) {
+        return merge_parts<WIDTH, 2>(blockDim.y, column, [&](int i) { return parts[first_part + i]; });
+    };
     int first = 4 * (threadIdx.y * WARP + threadIdx.x);
-    for (int column = first; exists && column < p.value_size; column += 4 * WARP * blockDim.y) {
-        four_outputs four =
-            merge_parts<WIDTH, 2>(blockDim.y, column, [&](int i) { return parts[first_part + i]; });
-        float values[] = {four.values.x, four.values.y, four.values.z, four.values.w};
+    if (!exists || first >= p.value_size) return;
+    four_outputs total = merged(TOTAL);
+    float by = total.values.x == 0 ? 0 : 1 / total.values.x;
+    if (p.lse && first == 0) p.lse[row] = total.lse + logf(total.values.x);
+    for (int column = first; column < p.value_size; column += 4 * WARP * blockDim.y) {
+        float4 four = merged(column).values;
+        float sums[] = {four.x, four.y, four.z, four.w};
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            if (column + i < p.value_size) out[column + i] = values[i];
-        if (p.lse && column == 0) p.lse[row] = four.lse;
+            if (column + i < p.value_size) ((T *)p.out)[row * p.out_pitch + column + i] = sums[i] * by;
     }
 }
 

@@ -47,6 +47,15 @@ def test_listing_every_position_equals_dense_attention(rung: str | None) -> None
         torch.testing.assert_close(exact(ours), exact(expected).flatten(0, 1), rtol=2e-3, atol=2e-3)
 
 
+def test_huge_tied_scores_share_their_weight_across_uneven_parts() -> None:
+    q, keys = torch.zeros(1, 1, 8).half(), torch.zeros(9, 8).half()
+    q[..., 0] = keys[:, 0] = 3000
+    keys[8, 1] = 9
+    indices = i32([[*range(9), *[EMPTY] * 7]])
+    out, _ = sparse(q=q.cuda(), keys=keys.cuda(), indices=indices, scale=1.0, rung="shared_slots")
+    assert exact(out)[0, 0, 1] == 1
+
+
 def test_no_keys_give_zeros() -> None:
     for out, lse in dense(page_table=i32([[-7]]), lengths=i32([0])), sparse(indices=i32([[EMPTY] * 3])):
         assert not exact(out).any() and exact(lse).isneginf().all()

@@ -49,11 +49,14 @@ DEVICE coverage visit_coverage(const attention &a, const sequence &s, int query_
     return tile_coverage(a, s, query_head, OWN == QUERIES ? own : other, OWN == QUERIES ? other : own);
 }
 
-// p from a masked score, and ds from p. A hidden score gives zeros, whatever the rest holds.
+// p from a masked score, and ds from p. A hidden score gives zeros, whatever the rest holds. Its p is -0,
+// unlike one that underflowed.
 DEVICE float weight_of(float score, float lse) {
-    return score == -INFINITY ? 0 : fast_exp2((score - lse) * LOG2_E);
+    return score == -INFINITY ? -0.0F : fast_exp2((score - lse) * LOG2_E);
 }
-DEVICE float slope_of(float p, float dp, float delta) { return p == 0 ? 0 : p * (dp - delta); }
+DEVICE float slope_of(float p, float dp, float delta) {
+    return __float_as_uint(p) == __float_as_uint(-0.0F) ? 0 : p * (dp - delta);
+}
 
 DEVICE void weigh(float &score, float &dp, query_totals totals) {
     score = weight_of(score, totals.lse);
