@@ -1,9 +1,9 @@
 // The elementwise engine moves the data for any formula in which an element's outputs depend only on the same
 // element of the inputs. A kernel is one call of `for_each_element`, which is given the formula.
 //
-// The tensors are [rows, length] with the layout UW_ROWS. Each has its own pitch, so the halves of a wider
-// tensor, or one row repeated, need no copy. A team of up to a warp takes a span of one row, DEPTH chunks a
-// thread. What is not in whole aligned chunks, the team takes in single elements.
+// The tensors are [rows, length] with the layout UW_ROWS, but see `spaced_operands`. Each has its own pitch,
+// so the halves of a wider tensor, or one row repeated, need no copy. A team of up to a warp takes a span of
+// one row, DEPTH chunks a thread. What is not in whole aligned chunks, the team takes in single elements.
 #pragma once
 
 #include "device/chunk.cuh"

@@ -1,5 +1,4 @@
-// A load from global memory that gives zero where it is not `wanted`. Written in C, the address would be
-// worked out under the condition too, afresh for each load.
+// Scattered loads from global memory, with few instructions for their addresses.
 #pragma once
 
 #include "device/types.cuh"
@@ -13,6 +12,8 @@
                  : "+r"(bits)                                                                                \
                  : "l"(from), "r"((unsigned)wanted))
 
+// Gives zero where it is not `wanted`. Written in C, the address would be worked out under the condition too,
+// afresh for each load.
 template <typename T> DEVICE T load_if(bool wanted, const T *from) {
     static_assert(sizeof(T) == 2 || sizeof(T) == 4);
     uint32_t bits = 0;

@@ -1,5 +1,5 @@
 // The Hopper kernel of both ladders: gemm's ring, with scales beside each stage and tiles that know their
-// group. Two blocks form a cluster, and each fetches half of the larger operand for both.
+// group. Two blocks form a cluster, and each fetches half of the operand that they share.
 #pragma once
 
 #include "device/gemm/fragments.cuh"

@@ -61,10 +61,10 @@ static double waves_of(const uw_job *job, int height, int width) {
 
 /* Whichever takes the fewest clocks, counted in waves of narrow tiles. */
 const uw_rung *uw_choose_product(const uw_job *job, const uw_rung *const *rungs, const uw_rung *square) {
-    enum { SIMPLE, NARROW, WIDE };
+    enum { SIMPLE, NARROW, WIDE, SIDE = 128 };
     const double SQUARE_WAVE = 1.15, WIDE_WAVE = 2;
     if (!uw_applies(rungs[WIDE], job)) return rungs[SIMPLE];
-    double narrow = waves_of(job, 128, 128), wide = WIDE_WAVE * waves_of(job, 256, 256);
-    if (square && SQUARE_WAVE * waves_of(job, 256, 128) < fmin(narrow, wide)) return square;
+    double narrow = waves_of(job, SIDE, SIDE), wide = WIDE_WAVE * waves_of(job, 2 * SIDE, 2 * SIDE);
+    if (square && SQUARE_WAVE * waves_of(job, 2 * SIDE, SIDE) < fmin(narrow, wide)) return square;
     return rungs[narrow <= wide ? NARROW : WIDE];
 }

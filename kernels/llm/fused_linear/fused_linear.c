@@ -74,7 +74,7 @@ static uw_status infer(uw_tensor *tensors, const double *options) {
 
 static void arrange(uw_job *job, uw_tensor *views) {
     for (int t = Y; t <= HEAD_NORMS; t++) job->tensors[t] = views[t];
-    /* A tensor in another layout is packed by a kernel just before ours. */
+    /* A tensor in another layout may be packed by a kernel just before ours. */
     static const unsigned unpacked[UW_MAX_TENSORS] = {[WEIGHT] = UW_ROWS | UW_ALIGNED,
                                                       [SCALES] = UW_DENSE,
                                                       [NORM] = UW_DENSE | UW_ALIGNED,

@@ -151,6 +151,7 @@ static const case_line cases[] = {
     {"3x134x32", EARLY "gated=*", .flavour = "norm bias residual"},
     {"1x300x16", .flavour = "fp8 norm"},
     {"5x4x601", .dtypes = F16},
+    {"2x4x601", .flavour = "fp8", .dtypes = BF16},
     {"17x6x79", "gated=*", .flavour = "fp8 norm", .dtypes = BF16},
     {"67x5x64", EARLY, .flavour = "residual", .dtypes = BF16},
     {"2x8x1168", "settled=*", .flavour = "norm", .dtypes = BF16},

@@ -8,7 +8,7 @@
 #include "device/reduce.cuh"
 #include "window.cuh"
 
-constexpr int QUADS = 3, WINDOW = QUADS + 1, MOST_WARPS = 4, BLOCKS_PER_SM = 8;
+constexpr int QUADS = SHORTEST_TILE / (WARP * QUAD), WINDOW = QUADS + 1, MOST_WARPS = 4, BLOCKS_PER_SM = 8;
 constexpr int PIECE = 512; // groups of taps in shared memory at once
 static_assert(QUADS % 2 == 1, "lanes an odd number of quads apart read from different banks");
 
@@ -120,7 +120,7 @@ __global__ void __launch_bounds__(MOST_WARPS *WARP, blocks_that_fit(MOST_WARPS *
 // Slices give the SMs more and smaller blocks to share evenly, as long as each slice has work enough.
 static int slices_of(const uw_job *job, const filtering &f) {
     constexpr int LEAST_TAPS = 128, ENOUGH_WARPS_PER_SM = 256;
-    int64_t warps = tiles_of(f, 1, WARP * QUADS * QUAD);
+    int64_t warps = tiles_of(f, 1, SHORTEST_TILE);
     return power_of_two_for(
         min((int64_t)f.across.taps / LEAST_TAPS, job->gpu.sms * ENOUGH_WARPS_PER_SM / warps), MOST_WARPS);
 }
@@ -128,8 +128,7 @@ static int slices_of(const uw_job *job, const filtering &f) {
 static void launch_tiles(const uw_job *job, bool only_nans) {
     filtering f = filtering_of(job);
     unsigned slices = slices_of(job, f);
-    unsigned owners =
-        WARP * power_of_two_for(ceil_div(f.across.length, WARP * QUADS * QUAD), MOST_WARPS / slices);
+    unsigned owners = WARP * power_of_two_for(ceil_div(f.across.length, SHORTEST_TILE), MOST_WARPS / slices);
     int piece = min((int)ceil_div(slots_of(f.across).end, QUAD), PIECE);
     int64_t tiles_per_signal = ceil_div(f.across.length, owners * QUADS * QUAD);
     size_t bytes = (2 * piece + owners * slices * QUADS) * sizeof(quad);

@@ -4,3 +4,4 @@
 
 enum { Y, X, WEIGHTS };
 enum { BORDER };
+enum { SHORTEST_TILE = 384 }; /* outputs of one warp in filter1d's `register_window` */

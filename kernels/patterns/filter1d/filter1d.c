@@ -27,19 +27,14 @@ static bool suits_fft(const uw_job *job) {
 /* Costs are in a tile's products. A tile costs as if it were full, and is slow to start. One thread's walk
  * over many taps is slower still. */
 static bool suits_flat(const uw_job *job) {
-    enum {
-        TILE = 384,
-        TILE_OVERHEAD = 40,
-        START_PER_SM = 160000,
-        FLAT_PRODUCT = 5,
-        FLAT_OVERHEAD = 80,
-        LONG_WALK = 96
-    };
+    enum { TILE_OVERHEAD = 40, START_PER_SM = 160000, FLAT_PRODUCT = 5, FLAT_OVERHEAD = 80, LONG_WALK = 96 };
     const uw_tensor *x = &job->tensors[X];
-    int64_t tiles = x->shape[0] * ((x->shape[2] + TILE - 1) / TILE), taps = uw_count(&job->tensors[WEIGHTS]);
+    int64_t tiles = x->shape[0] * ((x->shape[2] + SHORTEST_TILE - 1) / SHORTEST_TILE),
+            taps = uw_count(&job->tensors[WEIGHTS]);
     if (taps > LONG_WALK && tiles < job->gpu.sms) return false;
     return (double)uw_count(x) * (double)(FLAT_PRODUCT * taps + FLAT_OVERHEAD) <
-           (double)tiles * TILE * (double)(taps + TILE_OVERHEAD) + (double)job->gpu.sms * START_PER_SM;
+           (double)tiles * SHORTEST_TILE * (double)(taps + TILE_OVERHEAD) +
+               (double)job->gpu.sms * START_PER_SM;
 }
 
 static const uw_rung *choose(const uw_job *job) {

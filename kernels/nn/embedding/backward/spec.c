@@ -72,6 +72,7 @@ static const case_line cases[] = {
     {"2079..2080x3x4", .flavour = "same", .dtypes = F32},
     {"4500x3x8", .dtypes = BF16},
     {"4500x40x3", .flavour = "zipf", .dtypes = F32},
+    {"256..257x4x16", "padding_idx=1", .flavour = "i32", .dtypes = F32},
     {"300x4x16", "padding_idx=1", .flavour = "i32"},
     {"300x4x5", "padding_idx=-1", .flavour = "same"},
     {"40x65536x1", .flavour = "same", .dtypes = F16},
