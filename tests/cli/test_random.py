@@ -18,9 +18,9 @@ def test_a_case_depends_only_on_its_op_and_seed(cli):
     def rungs(*ops, count, seed):
         return cli.json("check", *ops, "--sim", "--random", count, "--seed", seed)["rungs"]["softmax"]
 
-    alone = [name for seed in range(5, 13) for name in rungs("softmax", count=1, seed=seed)]
+    alone = [name for seed in range(15, 23) for name in rungs("softmax", count=1, seed=seed)]
     assert len(set(alone)) > 1
-    assert rungs("add", "softmax", count=16, seed=5) == {name: alone.count(name) for name in alone}
+    assert rungs("add", "softmax", count=16, seed=15) == {name: alone.count(name) for name in alone}
 
 
 def test_the_sanitizers_get_fewer_cases_on_every_rung(cli):
