@@ -81,7 +81,7 @@ template <typename T, int WIDTH>
 static __global__ void __launch_bounds__(WARPS *WARP, RESIDENT_WARPS(WIDTH) / WARPS)
     mla_shared_slots(const __grid_constant__ latent p) {
     constexpr int TOTAL = WIDTH + 4; // its place in a part
-    __shared__ alignas(float4) float parts[WARPS][PART_FLOATS<WIDTH>];
+    __shared__ __align__(sizeof(float4)) float parts[WARPS][PART_FLOATS<WIDTH>];
     int row = blockIdx.x * blockDim.z + threadIdx.z, first_part = threadIdx.z * blockDim.y;
     bool exists = row < p.groups * p.rows;
     wait_for_earlier_kernels();

@@ -189,7 +189,7 @@ template <typename T, side OWN, int D>
 static __global__ void __launch_bounds__(THREADS, 1)
     attention_backward_wide(const __grid_constant__ attention a, const __grid_constant__ gradients<T> g,
                             const __grid_constant__ input_maps maps) {
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    ONLY_SM90(); // elsewhere this traps, and the rest is not compiled
     constexpr int SUMMING_REGISTERS = 216, LOADER_REGISTERS = 72; // of the 3 x 168 that the block starts with
     begin_pass<OWN>(a);
     if (threadIdx.x == 0) {
@@ -212,7 +212,6 @@ static __global__ void __launch_bounds__(THREADS, 1)
         warpgroup == 0 ? run_weigher<T, OWN, D>(a, g) : run_sloper<T, OWN, D>(a, g);
     }
     end_pass<OWN>();
-#endif
 }
 
 template <typename T, side OWN, int D> static void run_padded_to(const uw_job *job, const attention &a) {
