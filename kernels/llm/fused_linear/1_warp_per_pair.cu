@@ -33,16 +33,16 @@ DEVICE void sum_by_chunks(float2 (&sums)[ROWS], const layer<T> &l, const W *low,
 template <int COUNT, typename T, typename W>
 DEVICE void add_elements(float2 (&sums)[ROWS], const layer<T> &l, const W *low, const W *high,
                          const T *first_x, int rows) {
-    W of_low[COUNT], of_high[COUNT];
+    float2 weights[COUNT];
 #pragma unroll
-    for (int i = 0; i < COUNT; i++) of_low[i] = low[i * WARP], of_high[i] = high[i * WARP];
+    for (int i = 0; i < COUNT; i++) weights[i] = as_floats<T>(low[i * WARP], high[i * WARP]);
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
         if (r >= rows) break;
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             float x = first_x[r * l.x_pitch + i * WARP];
-            sums[r].x += (float)of_low[i] * x, sums[r].y += (float)of_high[i] * x;
+            sums[r].x += weights[i].x * x, sums[r].y += weights[i].y * x;
         }
     }
 }

@@ -34,3 +34,10 @@ template <typename T, typename W> DEVICE chunk widen(chunk weights, int part) {
     return {widen_pair<T, 0>(first), widen_pair<T, 2>(first), widen_pair<T, 0>(second),
             widen_pair<T, 2>(second)};
 }
+
+template <typename T, typename W> DEVICE float2 as_floats(W first, W second) {
+    if constexpr (sizeof(W) == sizeof(T))
+        return {(float)first, (float)second};
+    else
+        return unpack_pair<T>(widen_pair<T, 0>(first.__x | second.__x << 8));
+}
