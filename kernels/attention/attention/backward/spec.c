@@ -3,6 +3,14 @@
 #include "attention_backward.h"
 #include "kernels/attention/attention/reference.h"
 
+/* A shape from the command line has the tier SMALL, however large it is. */
+static bool is_small(const problem *p) {
+    enum { MOST_PRODUCTS = 1 << 26 };
+    attention_sizes s = sizes_of(p);
+    double pairs = (double)s.batch * (double)s.heads * (double)s.queries * (double)s.keys;
+    return p->tier == SMALL && pairs * (double)(s.size + s.value_size) <= MOST_PRODUCTS;
+}
+
 /* The gradients are a formula in o and lse, whatever those hold. Small cases get the true ones. In the rest,
  * which the host could not solve in time, they are random numbers of about the right size. */
 static void describe(problem *p) {
@@ -13,7 +21,7 @@ static void describe(problem *p) {
     p->tensors[LSE] = uw_dense(NULL, UW_F32, 3, o.shape);
     p->recipes[O].spread = 0.25F;
     p->recipes[LSE].centre = 1 + logf(1 + (float)sizes_of(p).keys);
-    if (p->tier == SMALL && !flavour_includes(p, "random")) p->recipes[O].kind = p->recipes[LSE].kind = GIVEN;
+    if (is_small(p) && !flavour_includes(p, "random")) p->recipes[O].kind = p->recipes[LSE].kind = GIVEN;
 }
 
 /* Only unused rows may hold NaN. */
@@ -201,7 +209,7 @@ static cost cost_of(const problem *p) {
     attention_sizes n = sizes_of(p);
     double visits = fmax((double)n.keys, (double)(n.queries * n.heads) / (double)n.kv_heads);
     return (cost){.flops = 2 * visible_scores(p, Q) * (double)(3 * n.size + 2 * n.value_size),
-                  .terms = p->tier == SMALL ? visits : 256 * fmax(visits, 256)};
+                  .terms = is_small(p) ? visits : 256 * fmax(visits, 256)};
 }
 
 #define HALVES (F16 | BF16)
