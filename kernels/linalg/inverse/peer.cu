@@ -21,11 +21,11 @@ static void *prepare(const uw_tensor *tensors, const double *, cudaStream_t stre
     cublasSetStream(handle.get(), stream);
     size_t bytes = count_of(tensors[A]) * sizeof(float);
     return new peer_call{[=, lists = device_memory(2 * count * sizeof(float *)),
-                          factors = device_memory(bytes),
-                          pivots = device_memory(bytes / n)](const uw_tensor *t) {
+                          factors = device_memory(bytes), pivots = device_memory(bytes / n),
+                          unwanted_info = device_memory(count * sizeof(int))](const uw_tensor *t) {
         float **in = (float **)lists.get(), **out = in + count,
               *a = (float *)(FACTORS_FIRST ? factors.get() : t[A].data);
-        int *info = (int *)t[INFO].data, *rows = (int *)pivots.get();
+        int *info = (int *)(t[INFO].data ? t[INFO].data : unwanted_info.get()), *rows = (int *)pivots.get();
         list_matrices<<<ceil_div(count, THREADS), THREADS, 0, stream>>>(in, a, (float *)t[X].data, count,
                                                                         n * n);
         if (!FACTORS_FIRST)
