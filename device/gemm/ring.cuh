@@ -97,8 +97,7 @@ DEVICE void consume_stages(RING &r, const Depth &depth, float (&sums)[TILES][4],
         if (k > 0) release(previous);
         meanwhile();
     }
-    wgmma_wait<0>();
-    wgmma_results(sums);
+    wgmma_finish(sums);
     release(previous);
 }
 

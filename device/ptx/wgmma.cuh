@@ -21,6 +21,12 @@ template <int TILES> DEVICE void wgmma_results(float (&sums)[TILES][4]) {
     for (int i = 0; i < 4 * TILES; i++) asm volatile("" : "+f"(sums[i / 4][i % 4])::"memory");
 }
 
+// Waits for all batches, and then lets these sums be used.
+template <int TILES> DEVICE void wgmma_finish(float (&sums)[TILES][4]) {
+    wgmma_wait<0>();
+    wgmma_results(sums);
+}
+
 template <int TILES> DEVICE void wgmma_clear(float (&sums)[TILES][4]) {
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++) sums[i / 4][i % 4] = 0;

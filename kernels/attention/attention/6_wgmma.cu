@@ -48,8 +48,7 @@ template <typename T, bool EXTRAS, typename Tiling> DEVICE void consume(consumer
         step = wait_for_keys(c, keys, values);
         if (step.flags & STOP) {
             start_outputs<T>(outputs, weights, memory_of(values), !first);
-            wgmma_wait<0>();
-            wgmma_results(outputs);
+            wgmma_finish(outputs);
             release(values);
             return finish_job<T, !EXTRAS>(c, x, note_of(c), rows, outputs);
         }

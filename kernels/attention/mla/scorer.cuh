@@ -61,8 +61,7 @@ DEVICE void score(float (&scores)[BN / 8][4], four_fragments (&queries)[HELD_STE
     for (int step = 0; step < BOX / 16; step++)
         wgmma<T, true, true>(scores, rest + along_rows<BM>(step), keys + along_rows<BN>(HELD_STEPS + step));
     wgmma_commit();
-    wgmma_wait<0>();
-    wgmma_results(scores);
+    wgmma_finish(scores);
 }
 
 DEVICE void hide_unseen(float (&scores)[BN / 8][4], const note &n) {

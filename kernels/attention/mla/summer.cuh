@@ -19,8 +19,7 @@ template <typename T> DEVICE void add_values(float (&outputs)[HALF / 8][4], int 
     multiply_boxes<T, true, false>(
         outputs, wgmma_descriptor(address_of(stage) + LAST_BOX, 0),
         wgmma_descriptor(address_of(stage) + half * HALF / BOX * BOX_BYTES, BOX_BYTES));
-    wgmma_wait<0>();
-    wgmma_results(outputs);
+    wgmma_finish(outputs);
 }
 
 // Whole rows go out through the stage that has just been used.

@@ -86,8 +86,7 @@ template <typename Tiling, bool ALONG_K> struct in_tf32 : Tiling {
             multiply_half<ALONG_K>(sums, memory_of(stages), WORDS / 2);
             wgmma_wait<1>();
         }
-        wgmma_wait<0>();
-        wgmma_results(sums);
+        wgmma_finish(sums);
         release_by_every_lane(previous);
         write_pairs<ALONG_K>(member_at(batch, tile.outer, tile.inner), tile, sums);
     }

@@ -34,8 +34,7 @@ DEVICE void add_step(Ring &stages, float (&sums)[BN / 8][4], float (&subtotals)[
     multiply_parts(sums, low, high);
     multiply_parts(sums, high, high);
     wgmma_commit();
-    wgmma_wait<0>();
-    wgmma_results(sums);
+    wgmma_finish(sums);
     release(high);
     release(low);
 #pragma unroll

@@ -53,8 +53,7 @@ DEVICE void multiply_block(float (&block)[TILES][4], uint64_t a, uint64_t b) {
     for (int step = 1; step < SCALE_BLOCK / 32; step++)
         wgmma_fp8<T, true>(block, a + step * STEP, b + step * STEP);
     wgmma_commit();
-    wgmma_wait<0>();
-    wgmma_results(block);
+    wgmma_finish(block);
 }
 
 // The tensor cores sum one block of K from zero. The ordinary cores scale that sum and add it to the total,

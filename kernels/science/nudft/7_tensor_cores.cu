@@ -79,8 +79,7 @@ template <int COUNT> DEVICE void multiply(float (&sums)[TILES][4], left_operand 
     for (int i = 0; i < COUNT * STEPS; i++) product(a[i / STEPS].high[i % STEPS], i, 0, true);
     wgmma_commit();
     give_turn_to(1 - warpgroup);
-    wgmma_wait<0>();
-    wgmma_results(sums);
+    wgmma_finish(sums);
 }
 
 // A warp's 16 rows are the real and then the imaginary parts of 8 lines, so one phasor serves both of a

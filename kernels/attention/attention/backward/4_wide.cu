@@ -112,11 +112,6 @@ template <side OWN> DEVICE float total_for(const float *totals, int tile, int i)
     return totals[OWN == QUERIES ? own_band() + fragment_row(i) : fragment_column(tile, i)];
 }
 
-template <int COLUMN_TILES> DEVICE void finish_product(float (&sums)[COLUMN_TILES][4]) {
-    wgmma_wait<0>();
-    wgmma_results(sums);
-}
-
 // sums += products rows.
 template <typename T, int COLUMN_TILES>
 DEVICE void add_product(float (&sums)[COLUMN_TILES][4], const float (&products)[TILES][4], uint32_t rows) {
@@ -124,7 +119,7 @@ DEVICE void add_product(float (&sums)[COLUMN_TILES][4], const float (&products)[
 #pragma unroll
     for (int step = 0; step < TILES / 2; step++) operands[step] = as_operand<T>(products, step);
     start_outputs<T>(sums, operands, rows, true);
-    finish_product(sums);
+    wgmma_finish(sums);
 }
 
 // It leaves through the own tile that only this warpgroup read.
@@ -143,7 +138,7 @@ template <typename T, side OWN, int D> DEVICE void run_weigher(const attention &
         const note &n = board().notes[c.stage];
         float p[TILES][4];
         start_scores<T, ROWS, D>(p, own_tile<D>(0), visited_tile(c, 0));
-        finish_product(p);
+        wgmma_finish(p);
         mask_scores<T, OWN>(p, a, t.of, t.first + own_band(), n.of);
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {
@@ -164,7 +159,7 @@ template <typename T, side OWN, int D> DEVICE void run_sloper(const attention &a
         const note &n = board().notes[c.stage];
         float ds[TILES][4];
         start_scores<T, ROWS, D>(ds, own_tile<D>(1), visited_tile(c, 1));
-        finish_product(ds);
+        wgmma_finish(ds);
         mbarrier_wait(weighed(c), c.lap);
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {

@@ -51,8 +51,7 @@ template <int TILES>
 DEVICE void finish_scores(float (&s)[TILES][4], float (&product)[TILES][4], const float *lse, float scale) {
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++) s[i / 4][i % 4] = of_column(lse, i / 4, i);
-    wgmma_wait<0>();
-    wgmma_results(product);
+    wgmma_finish(product);
 #pragma unroll
     for (int i = 0; i < 4 * TILES; i++)
         s[i / 4][i % 4] = product[i / 4][i % 4] * (scale * LOG2_E) - s[i / 4][i % 4];
@@ -73,8 +72,7 @@ DEVICE void finish_masked_scores(float (&s)[TILES][4], float (&product)[TILES][4
     constexpr int PER_SQUARE = SUMMARY_SIDE / 8, ACROSS = TILES / PER_SQUARE;
     int lanes_query = min(query + threadIdx.x % ACROSS * SUMMARY_SIDE, a.queries - 1);
     int summary = byte_at(a.summary, whole, head, lanes_query >> SUMMARY_SHIFT, key >> SUMMARY_SHIFT);
-    wgmma_wait<0>();
-    wgmma_results(product);
+    wgmma_finish(product);
 #pragma unroll
     for (int square = 0; square < ACROSS; square++) {
         int seen = __shfl_sync(ALL_LANES, summary, square);
@@ -118,8 +116,7 @@ DEVICE void key_step(shared_memory<D> &m, const attention &a, unsigned step, int
     if (is_on_edge) hide(s, note, warp);
 
     wait_until_empty(m.of_ds, step);
-    wgmma_wait<0>();
-    wgmma_results(product);
+    wgmma_finish(product);
     four_fragments p[TILES / 2], ds[TILES / 2];
 #pragma unroll
     for (int pair = 0; pair < TILES / 2; pair++) {

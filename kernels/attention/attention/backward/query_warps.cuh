@@ -28,8 +28,7 @@ DEVICE void add_square(float (&dq)[SQUARE / 8][4], const shared_memory<D> &m, in
     for (int step = 0; step < BN / 16; step++)
         wgmma<T, false, false>(dq, ds + step * NEXT_STEP, k + step * NEXT_STEP);
     wgmma_commit();
-    wgmma_wait<0>();
-    wgmma_results(dq);
+    wgmma_finish(dq);
 }
 
 // The usher holds a step's ds back until its turn has come, so that no other warp waits for L2 to answer.
